@@ -1,0 +1,1 @@
+"""Makes C and C++ programs and their test suites faster, and proves it."""
