@@ -1,0 +1,61 @@
+"""The whole config."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from burnish.config.base import Settings, suggest
+from burnish.config.order import Order
+from burnish.config.subject import Subject
+from burnish.config.tune import Tune
+from burnish.config.values import Name
+
+
+class Report(Settings):
+    """The page and the figures."""
+
+    title: str = Field("Burnish", description="The page's heading.")
+
+
+class Config(Settings):
+    """Subjects, and the experiments on them."""
+
+    subjects: dict[Name, Subject] = Field({}, description="Programs, by name.")
+    tune: dict[Name, Tune] = Field({}, description="Searches for flags, by name.")
+    order: dict[Name, Order] = Field({}, description="Test suites to order, by name.")
+    report: Report = Field(default_factory=Report)
+
+    def subject(self, reference: str | Subject) -> Subject:
+        if isinstance(reference, Subject):
+            return reference
+        if reference not in self.subjects:
+            raise ValueError(
+                f"no subject is called '{reference}'; {suggest(reference, self.subjects)}"
+            )
+        return self.subjects[reference]
+
+    def tuning(self, name: str) -> Tune:
+        """The experiment `name`, with its subjects written in place."""
+        tune = self.tune[name]
+        subjects = [self.subject(reference) for reference in tune.subject or [name]]
+        return tune.model_copy(update={"subject": subjects})
+
+    @model_validator(mode="after")
+    def _subjects_exist(self) -> Self:
+        for name, tune in self.tune.items():
+            for reference in tune.subject or [name]:
+                subject = self._subject_of(f"tune.{name}", reference)
+                if "printed" in [*tune.objectives, *tune.limits] and not subject.prints:
+                    raise ValueError(
+                        f"tune.{name}: the objective 'printed' needs the subject's 'prints'"
+                    )
+        for name, order in self.order.items():
+            if not order.coverage:
+                self._subject_of(f"order.{name}", order.subject or name)
+        return self
+
+    def _subject_of(self, experiment: str, reference: str | Subject) -> Subject:
+        try:
+            return self.subject(reference)
+        except ValueError as error:
+            raise ValueError(f"{experiment}: {error}") from None

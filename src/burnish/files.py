@@ -1,0 +1,113 @@
+"""Atomic writes, digests and scratch folders."""
+
+import hashlib
+import json
+import os
+import shutil
+import stat
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from burnish.errors import BurnishError
+
+StrPath = str | os.PathLike[str]
+
+#: Builds and stamps that experiments share, relative to the work folder. Safe to delete.
+CACHE = Path("results/cache")
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """Yield a name to make a file or folder under; it becomes `path` only once it is whole."""
+    target = Path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".partial-{uuid.uuid4().hex[:12]}{target.suffix}")
+    try:
+        yield partial
+        if partial.is_dir():
+            remove(target)
+        partial.replace(target)
+    finally:
+        remove(partial)
+
+
+def remove(path: Path) -> None:
+    """Delete a file or a folder if it exists, even one that a program made read-only."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    path.chmod(stat.S_IRWXU)
+    for child in path.iterdir():
+        remove(child)
+    path.rmdir()
+
+
+def write_bytes(path: StrPath, data: bytes) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(data)
+
+
+def write_text(path: StrPath, text: str) -> None:
+    write_bytes(path, text.encode(errors="surrogateescape"))
+
+
+def write_json(path: StrPath, value: object) -> None:
+    write_text(path, json.dumps(value, indent=1) + "\n")
+
+
+def copy_file(source: StrPath, target: StrPath) -> None:
+    with replacing(target) as partial:
+        shutil.copy(source, partial)
+
+
+def read_json(path: StrPath) -> Any:
+    return json.loads(Path(path).read_bytes())
+
+
+def read_text(path: StrPath) -> str:
+    """A file that a person saved: UTF-8, with any line ends and perhaps a byte-order mark."""
+    try:
+        return Path(path).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise BurnishError(f"{path}, line {line}: not UTF-8; save the file as UTF-8") from None
+    except OSError as error:
+        raise BurnishError(f"{path}: {error.strerror}") from None
+
+
+def digest(*parts: object) -> str:
+    """A short name for JSON-like values, whatever the order of their keys."""
+    text = json.dumps(parts, sort_keys=True, default=os.fspath)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def file_digest(path: StrPath) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def files_under(path: Path) -> list[Path]:
+    """`path` itself, or every file below it."""
+    return sorted(each for each in path.rglob("*") if each.is_file()) if path.is_dir() else [path]
+
+
+def work_folder_id() -> str:
+    """Marks the scratch folders and containers of this work folder, so that only they are swept."""
+    return digest(Path.cwd())[:8]
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """A private folder on the local disk, removed afterwards."""
+    with tempfile.TemporaryDirectory(prefix=f"burnish-{work_folder_id()}-") as folder:
+        yield Path(folder).resolve()
+
+
+def sweep_scratch() -> None:
+    """Remove the scratch folders that a killed run in this work folder left."""
+    for folder in Path(tempfile.gettempdir()).glob(f"burnish-{work_folder_id()}-*"):
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""Runs programs in sandboxes, checks what they print, and compares measurements."""

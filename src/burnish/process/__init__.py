@@ -1,0 +1,1 @@
+"""Starting processes and measuring them: what building and timing both stand on."""

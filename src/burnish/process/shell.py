@@ -1,0 +1,79 @@
+"""Runs build tools, from any number of threads, so that none can hang or outlive its job."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from burnish.errors import BurnishError, tail
+from burnish.files import StrPath, scratch
+from burnish.process.launcher import Command, Launcher, Outcome, local_launcher
+
+
+def tool_environment() -> dict[str, str]:
+    """The user's environment, with tools' messages in English and compiler caches off."""
+    jobs_own = ("LANGUAGE", "MAKEFLAGS", "MAKELEVEL", "MFLAGS")
+    kept = {name: value for name, value in os.environ.items() if name not in jobs_own}
+    return kept | {"LC_ALL": "C", "CCACHE_DISABLE": "1"}
+
+
+@dataclass(frozen=True)
+class Finished:
+    outcome: Outcome
+    #: Standard output and standard error together.
+    text: str
+
+    def require(self, what: str) -> str:
+        """The text, if the tool succeeded."""
+        if not self.outcome.succeeded:
+            raise BurnishError(f"{what} {self.outcome.describe()}\n{tail(self.text)}".rstrip())
+        return self.text
+
+
+@dataclass
+class Shell:
+    """A pool of launchers that grows to one for each busy thread."""
+
+    #: A scratch folder that the tools can reach.
+    folder: Path
+    environment: Mapping[str, str]
+    start: Callable[[], Launcher]
+
+    def __post_init__(self) -> None:
+        self._idle: list[Launcher] = []
+
+    def run(
+        self,
+        argv: Sequence[StrPath],
+        cwd: StrPath | None = None,
+        seconds: float = 120,
+        env: Mapping[str, str] | None = None,
+        folder: StrPath | None = None,
+    ) -> Finished:
+        log = self.folder / f"log-{threading.get_ident()}"
+        log.write_bytes(b"")
+        variables = {**self.environment, "TMPDIR": str(self.folder), **(env or {})}
+        command = Command(
+            argv, cwd or self.folder, seconds, variables, stdout=log, stderr=log, folder=folder
+        )
+        try:
+            launcher = self._idle.pop()
+        except IndexError:
+            launcher = self.start()
+        outcome = launcher.run(command)
+        self._idle.append(launcher)
+        return Finished(outcome, os.fsdecode(log.read_bytes()))
+
+
+@contextmanager
+def open_shell(
+    launcher: Callable[[Path], AbstractContextManager[Launcher]] = lambda _: local_launcher(),
+    environment: Mapping[str, str] | None = None,
+) -> Iterator[Shell]:
+    """`launcher` starts one launcher that can reach the given scratch folder."""
+    with scratch() as folder, ExitStack() as stack:
+        yield Shell(
+            folder, environment or tool_environment(), lambda: stack.enter_context(launcher(folder))
+        )

@@ -1,0 +1,1 @@
+"""What is measured: source files, projects, generated programs, and their workloads and tests."""
