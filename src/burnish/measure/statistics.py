@@ -41,7 +41,7 @@ def compare(baseline: ArrayLike, candidate: ArrayLike, confidence: float = 0.95)
 
 
 def _critical_rank(pairs: int, confidence: float) -> int:
-    """The largest signed-rank sum that chance alone reaches in at most one tail's share of cases."""
+    """The largest signed-rank sum that lies in the lower tail."""
     tail = (1 - confidence) / 2
     if pairs > 50:
         spread = math.sqrt(pairs * (pairs + 1) * (2 * pairs + 1) / 24)

@@ -1,0 +1,99 @@
+"""A project's files, and clean copies of them. The user's tree is only ever read."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from burnish.config import Subject
+from burnish.errors import BurnishError
+from burnish.subjects.sources import language_of
+
+MAX_FILES = 500_000
+
+_BOOKKEEPING = {
+    ".git",
+    ".hg",
+    ".svn",
+    ".snakemake",
+    "CMakeFiles",
+    "CMakeCache.txt",
+    "meson-private",
+}
+
+
+def root_of(subject: Subject) -> Path:
+    assert subject.directory
+    root = subject.path(subject.directory).resolve()
+    if not root.is_dir():
+        raise BurnishError(f"{root}: no such folder (named in 'directory')")
+    return root
+
+
+def project_files(subject: Subject) -> list[Path]:
+    """Files and links, without what an earlier build left: with that, make would do nothing."""
+    root, found = root_of(subject), []
+    for path in _walk(root):
+        found.append(path)
+        if len(found) > MAX_FILES:
+            raise BurnishError(
+                f"{root} has more than {MAX_FILES:,} files; name the project's own folder"
+            )
+    stems = {name for path in found if language_of(path) for name in (path.stem, path.name)}
+    return [
+        path
+        for path in found
+        if not (
+            path.suffix in (".o", ".lo", ".gcda")
+            and {path.stem, path.stem.rpartition("-")[2]} & stems
+        )
+        and not (path == root / (subject.exe or "") and not path.is_symlink())
+    ]
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    """Also yields empty folders, which a build may expect."""
+    entries = sorted(path for path in folder.iterdir() if not _is_foreign(path))
+    if not entries:
+        yield folder
+    for path in entries:
+        if path.is_dir() and not path.is_symlink():
+            yield from _walk(path)
+        elif path.is_file() or path.is_symlink():
+            yield path
+
+
+def _is_foreign(path: Path) -> bool:
+    # CMake and Meson record absolute paths, so a copied build folder would write to the original.
+    is_build_folder = path.is_dir() and any(
+        (path / marker).exists() for marker in ["CMakeCache.txt", "meson-private"]
+    )
+    is_burnish = path in (Path.cwd() / "results", Path.cwd() / "config" / "config.yaml")
+    return path.name in _BOOKKEEPING or is_build_folder or is_burnish
+
+
+def copy_project(subject: Subject, target: Path) -> None:
+    root = root_of(subject)
+    for path in project_files(subject):
+        copy = target / path.relative_to(root)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_symlink():
+            # A link back into the tree would let the build write there.
+            points_to = path.resolve()
+            if points_to.is_relative_to(root):
+                points_to = Path(os.path.relpath(points_to, path.parent))
+            copy.symlink_to(points_to)
+        elif path.is_dir():
+            copy.mkdir(exist_ok=True)
+        else:
+            shutil.copy2(path, copy)
+
+
+def in_copy(subject: Subject, line: str, copy: Path) -> str:
+    """A command of the user's, with any mention of their tree turned to the copy."""
+    for spelling in dict.fromkeys([root_of(subject), subject.path(subject.directory or "")]):
+        line = line.replace(f"{spelling}/", f"{copy}/").replace(f"{spelling} ", f"{copy} ")
+        line = (
+            line.removesuffix(str(spelling)) + str(copy) if line.endswith(str(spelling)) else line
+        )
+    return line

@@ -1,0 +1,1 @@
+"""Compilers, their flag spaces, the safety policy, and cached builds."""

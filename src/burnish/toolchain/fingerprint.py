@@ -1,0 +1,67 @@
+"""Names a subject by content, so that results are reused until something they rest on changes."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from burnish.config import Subject
+from burnish.files import digest, files_under
+from burnish.subjects.sources import source_files
+from burnish.subjects.workloads import workloads
+from burnish.toolchain import project
+from burnish.toolchain.compiler import DEFAULT_COMMAND, identify
+from burnish.toolchain.dependencies import compiler_files, contents, files_read, libraries, stamped
+from burnish.toolchain.plan import plan_sources
+from burnish.toolchain.planning import tool_shell
+
+_BUILD_SETTINGS = {"sources", "directory", "build", "exe", "csmith", "compiler", "flags", "libs"}
+_SEARCH_PATHS = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"]
+
+
+def fingerprint(subject: Subject) -> str:
+    """Covers the build: settings, sources, headers, libraries and the compiler. Cheap if unchanged."""
+    settings = subject.model_dump(mode="json", include=_BUILD_SETTINGS, exclude_defaults=True)
+    compiler = compiler_fingerprint(subject, subject.compiler)
+    if subject.directory:
+        return digest(
+            settings, compiler, project.tree_digest(subject), project.outside_changes(subject)
+        )
+    if not subject.sources:
+        return digest(settings, compiler)
+
+    def compute() -> tuple[str, list[Path]]:
+        with tool_shell(subject) as shell:
+            plan = plan_sources(subject, identify(subject.compiler, shell))
+            files = [
+                file for step in plan.compiles for file in files_read(plan.compiler, step, shell)
+            ]
+        files = list(dict.fromkeys(files + libraries(plan.steps[-1].args, subject.path())))
+        return digest(settings, compiler, contents(files)), files
+
+    search_paths = [os.environ.get(name) for name in _SEARCH_PATHS]
+    return stamped(
+        [settings, compiler, subject.path(), source_files(subject), search_paths], compute
+    )
+
+
+def compiler_fingerprint(subject: Subject, command: Sequence[str] | str) -> str:
+    words = (shlex.split(command) if isinstance(command, str) else command) or DEFAULT_COMMAND
+
+    def compute() -> tuple[str, list[Path]]:
+        with tool_shell(subject) as shell:
+            compiler = identify(words, shell)
+            files = compiler_files(compiler, shell)
+        return digest(compiler.model_dump(), contents(files)), files
+
+    return stamped(["compiler", words, [shutil.which(word) for word in words]], compute)
+
+
+def inputs_fingerprint(subject: Subject) -> str:
+    """Covers the files that the workloads read."""
+    if not (subject.sources or subject.directory):
+        return ""
+    named = {path for workload in workloads(subject) for path in workload.files.values()}
+    files = sorted(file for path in named for file in files_under(path))
+    return stamped(["inputs", files], lambda: (digest(contents(files)), files)) if files else ""
