@@ -1,6 +1,7 @@
 """Finds the files that a subject names."""
 
 import glob
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -21,7 +22,7 @@ def language_of(name: str | Path) -> Language | None:
 
 def matching(subject: Subject, pattern: str) -> list[Path]:
     """The file called `pattern`, or else those that it matches as a glob."""
-    if subject.path(pattern).exists():
+    if os.path.exists(subject.path(pattern)):  # noqa: PTH110 (Path's raises on a long word)
         return [subject.path(pattern)]
     names = glob.glob(pattern, root_dir=subject.path(), recursive=True)  # noqa: PTH207 (may be absolute)
     return [subject.path(name) for name in sorted(names)]

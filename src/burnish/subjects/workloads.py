@@ -3,6 +3,7 @@
 The files that a line names are copied there, so a program that writes over its input harms nothing.
 """
 
+import glob
 import os
 import re
 import shlex
@@ -24,45 +25,37 @@ _NEVER_COPIED = ("/dev/", "/proc/", "/sys/")
 
 
 @dataclass(frozen=True)
+class Invocation:
+    argv: list[str]
+    stdin: str | None
+
+
+@dataclass(frozen=True)
 class Workload:
     #: As the user wrote it.
     line: str
-    argv: list[str]
-    stdin: str | None
+    command: Invocation
+    filter: Invocation | None
+    check: Invocation | None
     #: The user's files and folders, by the name of their copy.
     files: dict[str, Path]
+    #: Folders that the line expects to write into.
+    folders: set[str]
     #: Globs of the files to compare, or None for all that are written.
     outputs: list[str] | None
 
 
 def workload(subject: Subject, line: str) -> Workload:
-    try:
-        tokens = tokenise(line)
-    except ValueError as error:
-        raise BurnishError(f"the workload `{line}`, {error}") from None
-    files = {
-        _copy_name(subject, path): path for path in existing(subject, subject.inputs, "inputs")
-    }
-    program = [*subject.run_prefix, f"{PROGRAM_FOLDER}/bin/{program_name(subject)}"]
-    words: list[Token] = []
-    for token in tokens:
-        if token.text == "{exe}":
-            words += map(_literal, program)
-        elif "{exe}" in token.text and not token.expands:
-            words.append(_literal(token.text.replace("{exe}", shlex.join(program))))
-        elif token.is_operator or (token.expands and not token.raw.startswith("~")):
-            raw = token.raw.replace("{exe}", shlex.join(program))
-            words.append(Token(raw, raw, token.is_operator, expands=token.expands))
-        else:
-            is_command = not words or words[-1].raw in ("|", "&&", "||", ";", "(")
-            words += _localise(subject, token, files, is_command)
-    outputs = subject.outputs and [
-        _copy_name(subject, subject.path(name)) for name in subject.outputs
-    ]
-    argv, stdin = _as_command(words)
-    if stdin and stdin not in files and not stdin.startswith(_NEVER_COPIED):
-        raise BurnishError(f"the workload `{line}` reads {subject.path(stdin)}: no such file")
-    return Workload(line, argv, stdin, files, outputs)
+    reader = _Reader(subject)
+    return Workload(
+        line,
+        reader.invocation(line),
+        reader.invocation(subject.filter) if subject.filter else None,
+        reader.invocation(subject.check) if subject.check else None,
+        reader.files,
+        reader.folders,
+        subject.outputs and [reader.copy_name(subject.path(name)) for name in subject.outputs],
+    )
 
 
 def workloads(subject: Subject) -> list[Workload]:
@@ -74,39 +67,73 @@ def _literal(text: str) -> Token:
     return Token(shlex.quote(text), text)
 
 
-def _copy_name(subject: Subject, path: Path) -> str:
-    if path.is_relative_to(subject.path()):
-        return str(path.relative_to(subject.path()))
-    return f"elsewhere/{digest(path.parent)[:6]}/{path.name}"
+class _Reader:
+    """Reads shell lines, and notes the files that they need."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject, self.base = subject, subject.path()
+        self.program = [*subject.run_prefix, f"{PROGRAM_FOLDER}/bin/{program_name(subject)}"]
+        self.files = {self.copy_name(p): p for p in existing(subject, subject.inputs, "inputs")}
+        self.folders: set[str] = set()
+
+    def copy_name(self, path: Path) -> str:
+        if path.is_relative_to(self.base):
+            return str(path.relative_to(self.base))
+        return f"elsewhere/{digest(path.parent)[:6]}/{path.name}"
+
+    def invocation(self, line: str) -> Invocation:
+        try:
+            tokens = tokenise(line)
+        except ValueError as error:
+            raise BurnishError(f"the command `{line}`, {error}") from None
+        words: list[Token] = []
+        for token in tokens:
+            if token.text == "{exe}":
+                words += map(_literal, self.program)
+            elif "{exe}" in token.text and not token.expands:
+                words.append(_literal(token.text.replace("{exe}", shlex.join(self.program))))
+            elif token.is_operator or (token.expands and not token.raw.startswith("~")):
+                raw = token.raw.replace("{exe}", shlex.join(self.program))
+                words.append(Token(raw, raw, token.is_operator, expands=token.expands))
+            else:
+                is_command = not words or words[-1].raw in ("|", "&&", "||", ";", "(")
+                is_tool = is_command and "=" not in token.text and not token.text.startswith(".")
+                words += [token] if is_tool else self._with_copies(token)
+        invocation = _as_invocation(words)
+        stdin = invocation.stdin
+        if (
+            stdin
+            and os.path.normpath(stdin) not in self.files
+            and not stdin.startswith(_NEVER_COPIED)
+        ):
+            raise BurnishError(
+                f"the command `{line}` reads {self.subject.path(stdin)}: no such file"
+            )
+        return invocation
+
+    def _with_copies(self, token: Token) -> list[Token]:
+        """The word, with each of the user's files replaced by its copy."""
+        option, value = _OPTION_WITH_VALUE.findall(token.text)[0]
+        path = self.subject.path(value)
+        # "." and "/" are more often plain arguments, or places to write to, than inputs.
+        if self.base.is_relative_to(path) or value.startswith(_NEVER_COPIED):
+            return [token]
+        globs = token.globs and not option
+        paths = matching(self.subject, value if globs else glob.escape(value))
+        self.files |= {self.copy_name(each): each for each in paths}
+        if not paths and "/" in value and os.path.isdir(path.parent) and path.parent.name:  # noqa: PTH112
+            paths = [path]
+            self.folders.add(str(Path(self.copy_name(path)).parent))
+        if not paths:
+            return [token]
+        if paths == [path] and os.path.normpath(value) == self.copy_name(path):
+            return [_literal(token.text)]
+        slash = "/" if value.endswith("/") else ""
+        return [_literal(option + self.copy_name(each) + slash) for each in paths]
 
 
-def _localise(
-    subject: Subject, token: Token, files: dict[str, Path], is_command: bool
-) -> list[Token]:
-    """The word with each of the user's files replaced by its copy, which is noted in `files`."""
-    option, value = _OPTION_WITH_VALUE.findall(token.text)[0]
-    is_tool = is_command and not option and not value.startswith(".")
-    if is_tool or not value or len(os.fsencode(value)) > 255 or value.startswith(_NEVER_COPIED):
-        return [token]
-    path = subject.path(value)
-    if token.globs and not option:
-        paths = matching(subject, value)
-    else:
-        # "." and "/" are more often arguments, or places to write to, than inputs.
-        paths = [path] if path.exists() and not subject.path().is_relative_to(path) else []
-    files |= {_copy_name(subject, each): each for each in paths}
-    if not paths and path in map(subject.path, subject.outputs or []):
-        paths = [path]
-    if not paths:
-        return [token]
-    if paths == [path] and os.path.normpath(value) == _copy_name(subject, path):
-        return [_literal(token.text)]
-    slash = "/" if value.endswith("/") else ""
-    return [_literal(option + _copy_name(subject, each) + slash) for each in paths]
-
-
-def _as_command(words: list[Token]) -> tuple[list[str], str | None]:
-    """Arguments and stdin. Only a line that needs a shell pays for starting one."""
+def _as_invocation(words: list[Token]) -> Invocation:
+    """Only a line that needs a shell pays for starting one."""
     plain, stdin = list(words), None
     for index, word in enumerate(words[:-1]):
         if word.is_operator and word.text == "<" and not words[index + 1].expands:
@@ -114,5 +141,5 @@ def _as_command(words: list[Token]) -> tuple[list[str], str | None]:
             break
     assigns = re.match(r"\w+=", words[0].raw) if words else None
     if assigns or not plain or any(word.is_operator or word.expands for word in plain):
-        return ["/bin/sh", "-c", " ".join(word.raw for word in words)], None
-    return [word.text for word in plain], stdin
+        return Invocation(["/bin/sh", "-c", " ".join(word.raw for word in words)], None)
+    return Invocation([word.text for word in plain], stdin)

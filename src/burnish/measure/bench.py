@@ -1,0 +1,177 @@
+"""Measures candidates on a set of workloads, and checks every run against the baseline's."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from burnish.config import Subject
+from burnish.errors import BurnishError, tail
+from burnish.files import digest, remove
+from burnish.measure.monitor import Point
+from burnish.measure.outputs import difference
+from burnish.measure.sandbox import Run, Sandbox
+from burnish.process.launcher import Reason
+from burnish.records import Record
+from burnish.subjects.workloads import Workload, workload
+from burnish.toolchain import pgo
+from burnish.toolchain.recipe import Build, Failed, Failure
+
+_REASONS = {
+    Reason.CRASHED: "crashed",
+    Reason.TIMEOUT: "hung",
+    Reason.MEMORY: "memory limit",
+    Reason.OUTPUT: "output limit",
+    Reason.NOT_STARTED: "did not start",
+}
+WRONG = "wrong output"
+
+_NOT_REPEATABLE = (
+    "A candidate can only be checked against a program that repeats itself. If the difference is "
+    "harmless, such as a timing, leave it out with 'ignore' (--ignore REGEX), 'filter' or "
+    "'outputs', or judge runs with 'check'."
+)
+
+
+class Program(Record):
+    """One recipe's builds, one for each subject of a training set."""
+
+    builds: list[Build]
+
+    @property
+    def digest(self) -> str:
+        return digest([build.digest for build in self.builds])
+
+    @property
+    def failure(self) -> Failure | None:
+        return next((build.failure for build in self.builds if build.failure), None)
+
+
+@dataclass(frozen=True)
+class Case:
+    """A workload, and which of a program's builds it runs."""
+
+    index: int
+    subject: Subject
+    workload: Workload
+
+
+class Reading(Record):
+    """What one run cost."""
+
+    time: float
+    cpu: float
+    memory: float
+    printed: float | None = None
+
+
+def cases_of(subjects: Sequence[Subject], held_out: bool = False) -> list[Case]:
+    return [
+        Case(index, subject, workload(subject, line))
+        for index, subject in enumerate(subjects)
+        for line in (subject.holdout if held_out else subject.run)
+    ]
+
+
+class Bench:
+    """Opening one runs the baseline once, which warms up and gives the expected outputs."""
+
+    def __init__(self, sandbox: Sandbox, cases: Sequence[Case], baseline: Program) -> None:
+        self.sandbox, self.cases, self.baseline = sandbox, cases, baseline
+        self.expected = [self._run(baseline, case, case.subject.timeout) for case in cases]
+        for case, run in zip(cases, self.expected, strict=True):
+            _require_sound(case, run)
+        #: About how long one candidate takes on all workloads.
+        self.seconds = sum(run.outcome.wall_s for run in self.expected)
+
+    def measure(self, program: Program) -> list[Reading]:
+        """One run of each workload. Raises `Failed` if the candidate misbehaves."""
+        return [
+            Reading(
+                time=run.outcome.wall_s,
+                cpu=max(run.outcome.cpu_s, 1e-6),
+                memory=run.outcome.memory_bytes,
+                printed=run.printed,
+            )
+            for run in self._checked(program, profile=False)
+        ]
+
+    def warm_up(self, program: Program) -> list[list[Point]]:
+        """An untimed run of each workload, so sampling its resource profile disturbs no timing."""
+        return [run.profile or [] for run in self._checked(program, profile=True)]
+
+    def _run(self, program: Program, case: Case, seconds: float, profile: bool = False) -> Run:
+        build = program.builds[case.index]
+        return self.sandbox.run(
+            program.digest, build, case.subject, case.workload, seconds, profile
+        )
+
+    def _checked(self, program: Program, profile: bool) -> list[Run]:
+        is_baseline, runs = program.digest == self.baseline.digest, []
+        for case, expected in zip(self.cases, self.expected, strict=True):
+            patience = case.subject.timeout if is_baseline else 1 + 6 * expected.outcome.wall_s
+            run = self._run(program, case, patience, profile)
+            if fault := _fault(case, expected, run):
+                if is_baseline:
+                    raise BurnishError(
+                        f"the baseline disagrees with itself on {fault.detail}\n{_NOT_REPEATABLE}"
+                    )
+                raise Failed(fault.reason, fault.detail)
+            runs.append(run)
+        return runs
+
+
+def _fault(case: Case, expected: Run, run: Run) -> Failure | None:
+    where = f"`{case.workload.line}`"
+    if run.outcome.reason is not Reason.EXITED:
+        return Failure(
+            reason=_REASONS[run.outcome.reason], detail=f"{where}: it {run.outcome.describe()}"
+        )
+    wrong = run.complaint or difference(expected.output, run.output, case.subject.tolerance)
+    if not wrong and case.subject.prints and not run.printed:
+        wrong = "the number to optimise is missing"
+    return Failure(reason=WRONG, detail=f"{where}: {wrong}") if wrong else None
+
+
+def _require_sound(case: Case, run: Run) -> None:
+    """Tuning a program that prints its usage and quits would give a confident, useless answer."""
+    subject, outcome = case.subject, run.outcome
+    # Like grep and diff, a program may report its result in its status. Then it does not complain.
+    looks_deliberate = outcome.status == 0 or (any(run.output.streams.values()) and not run.stderr)
+    if outcome.reason is not Reason.EXITED:
+        setting = {Reason.TIMEOUT: "timeout"}.get(outcome.reason, f"{outcome.reason}_limit")
+        problem = outcome.describe() + (f"; raise '{setting}'" if hasattr(subject, setting) else "")
+    elif not (looks_deliberate if subject.status is None else outcome.status == subject.status):
+        problem = (
+            f"{outcome.describe()}. If that is right, set 'status' (--status {outcome.status}). It "
+            "runs in a scratch folder: files that the line does not name go in 'inputs' (--input)"
+        )
+    elif run.complaint:
+        problem = f"was rejected: {run.complaint}"
+    elif subject.prints and not run.printed:
+        problem = f"printed no positive number that matches '{subject.prints.pattern}'"
+    elif subject.outputs and not subject.check and len(run.output.streams) == 1:
+        problem = f"wrote none of the files in 'outputs': {', '.join(subject.outputs)}"
+    else:
+        return
+    raise BurnishError(
+        f"the baseline, on `{case.workload.line}`, {problem}\n{tail(run.stderr)}".rstrip()
+    )
+
+
+def record_profile(
+    sandbox: Sandbox, subject: Subject, seconds: float, build: Build, into: Path
+) -> None:
+    """Run an instrumented build on the workloads, never the held-out ones, and keep what it wrote."""
+    counts = sandbox.folder / "counts"
+    counts.mkdir()
+    counts.chmod(0o777)
+    for case in cases_of([subject]):
+        env = pgo.recording_environment(counts)
+        run = sandbox.run(build.digest, build, subject, case.workload, seconds, env=env)
+        if run.outcome.reason is not Reason.EXITED:
+            raise Failed("training failed", f"`{case.workload.line}`: it {run.outcome.describe()}")
+    if not any(counts.iterdir()):
+        raise Failed("training failed", "no profile was written; the program may end with _exit")
+    shutil.copytree(counts, into, dirs_exist_ok=True)
+    remove(counts)

@@ -1,0 +1,183 @@
+"""Runs one build on one workload, in a scratch folder, and returns what it cost and printed."""
+
+import errno
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from burnish.config import Subject
+from burnish.errors import BurnishError, tail
+from burnish.files import digest, remove, scratch
+from burnish.measure import monitor
+from burnish.measure.outputs import Output, printed_number, without_ignored_lines
+from burnish.measure.workfolder import WorkFolder
+from burnish.process.launcher import (
+    Command,
+    Launcher,
+    Outcome,
+    Reason,
+    clean_environment,
+    local_launcher,
+)
+from burnish.subjects.workloads import PROGRAM_FOLDER, Invocation, Workload
+from burnish.toolchain.recipe import Build
+
+_LEAST_FREE_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Run:
+    outcome: Outcome
+    output: Output
+    stderr: str
+    #: What the subject's `check` or `filter` had against it.
+    complaint: str | None = None
+    printed: float | None = None
+    profile: list[monitor.Point] | None = None
+
+
+class Sandbox:
+    """The local sandbox. Another kind overrides where the launcher runs and what it watches."""
+
+    watched = list(monitor.PROCESS)
+
+    def __init__(self, folder: Path, host: Launcher) -> None:
+        self.folder, self.host = folder, host
+        self._installed: dict[str, Path] = {}
+        self._work_folders: dict[str, WorkFolder] = {}
+
+    def launcher_for(self, candidate: str, build: Build) -> Launcher:
+        return self.host
+
+    def release(self, candidate: str) -> None:
+        """The candidate will not run again."""
+
+    def environment(self) -> dict[str, str]:
+        return clean_environment()
+
+    def reinstall(self) -> None:
+        """Have every build copied afresh.
+
+        Two copies of one binary can differ by a percent or two, by where their pages lie in memory.
+        New copies turn that bias into noise, which an interval accounts for.
+        """
+        remove(self.folder / "builds")
+        self._installed.clear()
+
+    def run(
+        self,
+        candidate: str,
+        build: Build,
+        subject: Subject,
+        workload: Workload,
+        seconds: float,
+        profile: bool = False,
+        env: Mapping[str, str] | None = None,
+    ) -> Run:
+        work, program = self._work_folder(workload), self._select(build)
+        variables = {**self.environment(), "HOME": str(work.path), **subject.env, **(env or {})}
+        paths = [str(program / "lib"), variables.get("LD_LIBRARY_PATH")]
+        variables["LD_LIBRARY_PATH"] = ":".join(filter(None, paths))
+        stdout, stderr, samples = (self._fresh(name) for name in ["stdout", "stderr", "samples"])
+        command = Command(
+            workload.command.argv,
+            work.path,
+            seconds,
+            variables,
+            workload.command.stdin,
+            stdout,
+            stderr,
+            int(subject.memory_limit),
+            int(subject.output_limit),
+        )
+        if profile:
+            command = replace(command, watch=self.watched, samples=samples)
+        outcome = self.launcher_for(candidate, build).run(command)
+        if shutil.disk_usage(self.folder).free < _LEAST_FREE_BYTES:
+            # A truncated output must not be held against the candidate.
+            raise BurnishError(
+                f"{self.folder}: {os.strerror(errno.ENOSPC)}; free some, or set TMPDIR"
+            )
+        if outcome.reason is Reason.EXITED:
+            run = self._judged(outcome, subject, workload, work)
+        else:
+            run = Run(outcome, Output(outcome.status, {}), _end_of(stderr))
+        work.restore()
+        return replace(run, profile=monitor.parse_profile(samples.read_bytes())) if profile else run
+
+    def _judged(
+        self, outcome: Outcome, subject: Subject, workload: Workload, work: WorkFolder
+    ) -> Run:
+        stdout, stderr = (self.folder / "stdout").read_bytes(), _end_of(self.folder / "stderr")
+        printed = printed_number(stdout, subject) or printed_number(stderr.encode(), subject)
+        if workload.check:
+            verdict, said = self._on_host(workload.check, subject, work)
+            complaint = (
+                None if verdict.succeeded else f"the check {verdict.describe()}\n{said}".strip()
+            )
+            return Run(outcome, Output(outcome.status, {}), stderr, complaint, printed)
+        streams = {
+            f"the file {name}": (work.path / name).read_bytes()
+            for name in work.written()
+            if (work.path / name).is_file() and _is_compared(name, workload.outputs)
+        }
+        complaint = None
+        if workload.filter:
+            verdict, said = self._on_host(workload.filter, subject, work)
+            stdout = (self.folder / "filtered").read_bytes()
+            if verdict.reason is not Reason.EXITED or verdict.status > 1:  # grep's 1 is no fault.
+                complaint = f"the filter {verdict.describe()}\n{said}".strip()
+        streams = {"stdout": without_ignored_lines(stdout, subject), **streams}
+        return Run(outcome, Output(outcome.status, streams), stderr, complaint, printed)
+
+    def _on_host(self, tool: Invocation, subject: Subject, work: WorkFolder) -> tuple[Outcome, str]:
+        filtered, said = self._fresh("filtered"), self._fresh("said")
+        stdin = tool.stdin or self.folder / "stdout"
+        command = Command(tool.argv, work.path, subject.timeout, os.environ, stdin, filtered, said)
+        return self.host.run(command), tail(_end_of(said))
+
+    def _fresh(self, name: str) -> Path:
+        """A new file is cheaper to write than a truncated one, which ext4 flushes on close."""
+        (self.folder / name).unlink(missing_ok=True)
+        return self.folder / name
+
+    def _select(self, build: Build) -> Path:
+        if build.folder not in self._installed:
+            copy = self.folder / "builds" / uuid.uuid4().hex
+            for name in ["bin", "lib"]:
+                shutil.copytree(Path(build.folder, name), copy / name)
+            self._installed[build.folder] = copy
+        link = self._fresh(Path(PROGRAM_FOLDER).name)
+        link.symlink_to(self._installed[build.folder])
+        return link
+
+    def _work_folder(self, workload: Workload) -> WorkFolder:
+        key = digest(workload.line, workload.files)
+        if key not in self._work_folders:
+            self._work_folders[key] = WorkFolder(self.folder / f"work-{key}", workload)
+        return self._work_folders[key]
+
+
+def _is_compared(name: str, outputs: list[str] | None) -> bool:
+    return outputs is None or any(
+        name == each or fnmatchcase(name, each) or name.startswith(f"{each}/") for each in outputs
+    )
+
+
+def _end_of(path: Path) -> str:
+    if not path.exists():
+        return ""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 4096))
+        return file.read().decode(errors="replace")
+
+
+@contextmanager
+def local_sandbox() -> Iterator[Sandbox]:
+    with scratch() as folder, local_launcher() as host:
+        yield Sandbox(folder, host)
