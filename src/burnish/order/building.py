@@ -1,0 +1,104 @@
+"""Builds a subject three ways: as it is, with the runner linked in, and with tracing."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from burnish.errors import BurnishError
+from burnish.files import digest, file_digest, scratch
+from burnish.order.experiment import Suite
+from burnish.process.native import compiled
+from burnish.records import Record
+from burnish.subjects.sources import program_name
+from burnish.toolchain.builder import Builder
+from burnish.toolchain.compiler import Compiler
+from burnish.toolchain.planning import open_builder
+from burnish.toolchain.recipe import Build, Recipe
+
+RUNTIME = Path(__file__).with_name("runtime")
+PROGRAM, RUNNER = "program", "run-tests"
+
+#: The subject's own objects, compiled once for both the program and the runner.
+_UNCHANGED = Recipe(only=())
+_TRACING_FLAGS = {
+    "gcc": ("-fsanitize-coverage=trace-pc",),
+    "clang": ("-fsanitize-coverage=bb,no-prune,trace-pc",),
+}
+
+
+class Built(Record):
+    """Describes a folder with the program, the runner and the libraries built for them."""
+
+    compiler: Compiler
+    flags: list[str]
+    #: What the program sees as `argv[0]`.
+    program_name: str
+
+
+def runtime_digest() -> str:
+    return digest([file_digest(file) for file in sorted(RUNTIME.glob("*.[ch]"))])
+
+
+def _runtime(name: str, *flags: str) -> Path:
+    # `compiled` notices edits only to the file that it is given, not to those it includes.
+    return compiled(RUNTIME / name, f"-DRUNTIME_DIGEST={runtime_digest()}", *flags)
+
+
+def _object(name: str) -> str:
+    return str(_runtime(name, "-c", "-fPIC"))
+
+
+def unlinked_runner() -> Path:
+    """A runner that starts a process for every test."""
+    return _runtime("runner.c", "-DUNLINKED")
+
+
+def build_runner(suite: Suite, folder: Path, threads: int = 1) -> Built:
+    with scratch() as store, open_builder(suite.subject, store, threads) as builder:
+        program = _build(suite, builder, _UNCHANGED).require(f"building {suite.name}")
+        _install(program, folder)
+        runner = unlinked_runner()
+        if not any(map(_owns_the_process, builder.plan.own_flags)):
+            hooks = [_object("runner.c"), "-Wl,--wrap=__libc_start_main,-z,now"]
+            linked = _build(suite, builder, _UNCHANGED, hooks)
+            runner = linked.require(f"linking the runner into {suite.name}").program
+        shutil.copy(runner, folder / RUNNER)
+        return Built(
+            compiler=builder.plan.compiler,
+            flags=suite.subject.own_flags,
+            program_name=program_name(suite.subject),
+        )
+
+
+def build_traced(suite: Suite, folder: Path, threads: int = 1) -> None:
+    with scratch() as store, open_builder(suite.subject, store, threads) as builder:
+        family, flags = builder.plan.compiler.family, builder.plan.own_flags
+        # Clang would link a sanitizer's runtime that is not needed, and often not installed.
+        bare = family == "clang" and not any(flag.startswith("-fsanitize=") for flag in flags)
+        recipe = Recipe(flags=_TRACING_FLAGS[family] + ("-fno-sanitize-link-runtime",) * bare)
+        build = _build(suite, builder, recipe, [_object("trace.c")])
+        _install(build.require(f"building {suite.name} with tracing"), folder)
+
+
+def _owns_the_process(flag: str) -> bool:
+    """Whether it links in a runtime that starts before the runner could, or that it cannot reset."""
+    return flag in ("-static", "-static-pie", "-pg") or flag.startswith("-fsanitize=")
+
+
+def _build(suite: Suite, builder: Builder, recipe: Recipe, extra: Sequence[str] = ()) -> Build:
+    has_libraries = any(step.kind == "library" for step in builder.plan.steps)
+    extra = [*extra, *["-Wl,-rpath,$ORIGIN/lib"] * has_libraries]
+    build = builder.build(recipe, [*extra, _object("fuzz_main.c")] if suite.is_corpus else extra)
+    if build.failure and suite.is_corpus and "fuzz_main" in build.failure.detail:
+        raise BurnishError(
+            f"{suite.tests} is a folder, and so a corpus; the sources must then define "
+            f"LLVMFuzzerTestOneInput and no main:\n{build.failure.detail}"
+        )
+    return build
+
+
+def _install(build: Build, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    shutil.copy(build.program, folder / PROGRAM)
+    if any(Path(build.folder, "lib").iterdir()):
+        shutil.copytree(Path(build.folder, "lib"), folder / "lib")

@@ -1,0 +1,79 @@
+"""Drives the runner (runtime/runner.c) and reads what it records."""
+
+import os
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from burnish.files import StrPath
+from burnish.order.building import PROGRAM, RUNNER, unlinked_runner
+from burnish.order.suitefile import SuiteFile
+from burnish.process.shell import Finished, Shell, open_shell
+
+Mode = Literal["auto", "in-process", "process", "fork"]
+
+#: The runner limits each test, so a whole run needs no limit of its own.
+_A_MONTH = 30 * 86400
+_RECORDED = struct.Struct("<Ii3?x3I")
+
+
+class Run(NamedTuple):
+    """One run of one test."""
+
+    status: int
+    passed: bool
+    called_kernel: bool
+    #: Whether it reached a limit.
+    stopped: bool
+    #: Why it did not finish in-process, or which limit it reached.
+    why: str
+    #: Only from a process of its own.
+    stdout: bytes
+    trace: bytes
+
+
+@dataclass(frozen=True)
+class Runner:
+    #: Holds the program, and perhaps the runner and libraries.
+    home: Path
+    #: Where the tests run.
+    folder: Path
+    shell: Shell
+
+    def start(self, *options: StrPath, prefix: Sequence[StrPath] = ()) -> Finished:
+        """A program built for tracing has no runner of its own, and gets one that traces it."""
+        runner: list[StrPath] = [self.home / RUNNER]
+        if not (self.home / RUNNER).exists():
+            runner = [unlinked_runner(), "--trace", self.home / PROGRAM]
+        env = {}
+        if (self.home / "lib").exists():
+            paths = [str(self.home / "lib"), os.environ.get("LD_LIBRARY_PATH")]
+            env["LD_LIBRARY_PATH"] = ":".join(filter(None, paths))
+        argv = [*prefix, *runner, "--directory", self.folder, *options]
+        return self.shell.run(argv, seconds=_A_MONTH, env=env)
+
+    def placed(self, suite: SuiteFile) -> Path:
+        suite.save(self.shell.folder / "suite.bin")
+        return self.shell.folder / "suite.bin"
+
+    def record(self, suite: SuiteFile, mode: Mode, jobs: int = 1) -> list[Run]:
+        """A run for each of the suite's entries."""
+        recording = self.shell.folder / "recording"
+        options = ["--mode", mode, "--jobs", str(jobs), "--record", str(recording)]
+        self.start("--suite", self.placed(suite), *options).require("the runner")
+        runs = {}
+        with recording.open("rb") as file:
+            while head := file.read(_RECORDED.size):
+                index, status, passed, kernel, stopped, *sizes = _RECORDED.unpack(head)
+                why, stdout, trace = map(file.read, sizes)
+                runs[index] = Run(status, passed, kernel, stopped, why.decode(), stdout, trace)
+        return [runs[index] for index in range(len(suite.entries))]
+
+
+@contextmanager
+def open_runner(home: Path, folder: Path) -> Iterator[Runner]:
+    with open_shell() as shell:
+        yield Runner(home.resolve(), folder, shell)

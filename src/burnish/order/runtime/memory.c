@@ -1,0 +1,135 @@
+/* Undoes every write to the process's memory: the program's globals and thread-locals, the heap,
+ * and the hidden state of the C library and of every other library.
+ *
+ * All of it is write-protected. The first write to a page faults, the page is saved, and from then
+ * on it is "hot": writable, and copied back after each test. A large array that tests barely touch
+ * therefore costs nothing, and a typical test takes no fault at all. */
+
+enum {
+    PAGE = 4096,
+    MAX_REGIONS = 512,
+    MAX_HOT = 4096,       /* a test that writes more than 16 MiB gains little from staying here */
+    HEAP_ROOM = 4 << 20,  /* mapped beforehand, so that malloc seldom needs the kernel */
+    ALWAYS_KEPT = 64,     /* so few pages are cheaper to copy than to protect again */
+    TESTS_PER_REVIEW = 64,
+};
+
+struct region { char *start, *end; };
+struct hot_page { char *address; bool was_zero, idle; };
+
+static struct region regions[MAX_REGIONS];
+static size_t region_count;
+static struct memory {
+    char saved[MAX_HOT][PAGE];
+    struct hot_page hot[MAX_HOT];
+    size_t hot_count, pinned, restores;
+} *memory;
+
+static char *page_of(const void *address) { return (char *)((uintptr_t)address & -PAGE); }
+
+static const struct region *region_of(const char *address) {
+    for (const struct region *region = regions; region < regions + region_count; region++)
+        if (region->start <= address && address < region->end) return region;
+    return NULL;
+}
+
+/* Whatever is mapped after this is the worker's own, and is left alone. */
+static bool survey_memory(void) {
+    mallopt(M_TOP_PAD, HEAP_ROOM), mallopt(M_TRIM_THRESHOLD, INT_MAX);
+    mallopt(M_MMAP_THRESHOLD, HEAP_ROOM);
+    void *volatile growth = malloc(HEAP_ROOM / 2);
+    free(growth);
+
+    char maps[1 << 17];
+    if (!read_text("/proc/self/maps", maps, sizeof maps)) return false;
+    for (char *line = maps; *line; line = strchr(line, '\n') + 1) {
+        char *start = (char *)strtoul(line, &line, 16), *end = (char *)strtoul(line + 1, &line, 16);
+        bool is_stack = start <= maps && maps < end;
+        if (line[2] != 'w' || line[4] != 'p' || is_stack) continue;
+        if (line[3] == 'x') continue; /* Valgrind's own; no linker makes such data any more */
+        if (region_count == MAX_REGIONS) return false;
+        regions[region_count++] = (struct region){start, end};
+    }
+    memory = allocate(sizeof *memory, MAP_PRIVATE);
+    return true;
+}
+
+static bool is_zero(const char *page) { return !*page && !memcmp(page, page + 1, PAGE - 1); }
+
+static bool is_unchanged(size_t slot) {
+    const struct hot_page *page = &memory->hot[slot];
+    return page->was_zero ? is_zero(page->address)
+                          : !memcmp(page->address, memory->saved[slot], PAGE);
+}
+
+static void save_page(char *address) {
+    size_t slot = memory->hot_count++;
+    memory->hot[slot] = (struct hot_page){address, is_zero(address), false};
+    if (!memory->hot[slot].was_zero) memcpy(memory->saved[slot], address, PAGE);
+}
+
+static void on_fault(int number, siginfo_t *fault, void *context) {
+    bool is_jump = (greg_t)fault->si_addr == ((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+    if (fault->si_code != SEGV_ACCERR || !region_of(fault->si_addr) || is_jump)
+        direct(exit_group, 128 + number);
+    if (memory->hot_count == MAX_HOT) abandon_test("writes too much memory to restore");
+    save_page(page_of(fault->si_addr));
+    if (direct(mprotect, page_of(fault->si_addr), PAGE, PROT_READ | PROT_WRITE))
+        direct(exit_group, EXIT_TROUBLE);
+}
+
+/* The kernel does not fault on a protected page, it fails; so its buffers are made hot first. */
+static void expose(char *start, size_t size) {
+    const struct region *region = region_of(start);
+    for (char *at = start; region && (size_t)(at - start) < size; at = page_of(at) + PAGE) {
+        if (at >= region->end && !(region = region_of(at))) break;
+        *(volatile char *)at = *(volatile char *)at;
+    }
+}
+
+static bool protect_except(char *start, char *end, char *spared, char *spared_end) {
+    if (spared_end <= start || end <= spared) return !direct(mprotect, start, end - start, PROT_READ);
+    return (spared <= start || !direct(mprotect, start, spared - start, PROT_READ)) &&
+           (end <= spared_end || !direct(mprotect, spared_end, end - spared_end, PROT_READ));
+}
+
+static bool protect_memory(void) {
+    /* The kernel writes to the thread's control block (for rseq) whenever it likes. */
+    enum { CONTROL_BLOCK = 2560 };
+    char *thread = (char *)pthread_self();
+    char *first = page_of(thread), *end = page_of(thread + CONTROL_BLOCK) + PAGE;
+    for (char *page = first; page < end && region_of(page); page += PAGE) save_page(page);
+    memory->pinned = memory->hot_count;
+    for (size_t i = 0; i < region_count; i++)
+        if (!protect_except(regions[i].start, regions[i].end, first, end)) return false;
+    return true;
+}
+
+/* Protects again the pages that were unchanged at two reviews in a row, so that one greedy test
+ * does not slow all that follow it. */
+static void cool_idle_pages(void) {
+    for (size_t slot = memory->hot_count; slot-- > memory->pinned;) {
+        struct hot_page *page = &memory->hot[slot];
+        bool was_idle = page->idle;
+        page->idle = is_unchanged(slot);
+        if (!was_idle || !page->idle || direct(mprotect, page->address, PAGE, PROT_READ)) continue;
+        *page = memory->hot[--memory->hot_count];
+        if (!page->was_zero) memmove(memory->saved[slot], memory->saved[memory->hot_count], PAGE);
+    }
+}
+
+static void copy_pages_back(void) {
+    for (size_t slot = 0; slot < memory->hot_count; slot++) {
+        const struct hot_page *page = &memory->hot[slot];
+        if (page->was_zero) memset(page->address, 0, PAGE);
+        else memcpy(page->address, memory->saved[slot], PAGE);
+    }
+}
+
+static void restore_memory(void) {
+    bool is_full = memory->hot_count == MAX_HOT;
+    if (++memory->restores % TESTS_PER_REVIEW == 0 && memory->hot_count > ALWAYS_KEPT)
+        cool_idle_pages();
+    copy_pages_back();
+    if (is_full) cool_idle_pages(), cool_idle_pages();
+}

@@ -1,0 +1,142 @@
+"""The file that holds a runner's tests. runtime/suite.c reads the same layout."""
+
+import hashlib
+import os
+import struct
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from enum import IntFlag
+from pathlib import Path
+from typing import Self
+
+from burnish.errors import BurnishError
+from burnish.files import replacing
+
+_MAGIC = b"BURNISH1"
+_HEADER = struct.Struct("<8s4Qd4I")
+_TEST = struct.Struct("<6Ii")
+
+
+class _Flag(IntFlag):
+    CHECK_STATUS = 1
+    CHECK_STDOUT = 2
+    MERGE_STDERR = 4
+    READS_ONLY = 8
+    CALLS_KERNEL = 16
+    ALONE = 32
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A test as the runner needs it."""
+
+    id: str
+    argv: tuple[str, ...]
+    stdin: bytes = b""
+    merges_stderr: bool = False
+    script: str = ""
+    #: What to expect; None is anything.
+    stdout: bytes | None = None
+    status: int | None = None
+    #: Why it needs a process of its own, if it does.
+    why_alone: str = ""
+    #: Known to change no file.
+    reads_only: bool = False
+    calls_kernel: bool = False
+
+    @property
+    def action(self) -> tuple[object, ...]:
+        """Equal for tests that do the same, whatever they are called."""
+        return self.argv[1:], self.stdin, self.merges_stderr, self.script
+
+
+@dataclass(frozen=True)
+class SuiteFile:
+    name: str
+    #: Where tests run; a relative path starts from the runner.
+    folder: str
+    environment: Sequence[str]
+    #: Paths from `folder` that are copied for a test that may write.
+    inputs: Sequence[str]
+    timeout: float
+    memory_limit: int
+    output_limit: int
+    entries: Sequence[Entry]
+
+    def holding(self, entries: Iterable[Entry]) -> Self:
+        return replace(self, entries=list(entries))
+
+    def save(self, path: Path) -> None:
+        strings = _padded(_strings([self.name, self.folder, *self.environment, *self.inputs]))
+        with replacing(path) as partial, partial.open("wb") as file:
+            first = file.write(bytes(_HEADER.size) + strings)
+            size = first + sum(file.write(_packed(entry)) for entry in self.entries)
+            limits = self.memory_limit, self.output_limit, self.timeout
+            counts = len(self.entries), len(self.environment), len(self.inputs), 0
+            file.seek(0)
+            file.write(_HEADER.pack(_MAGIC, size, first, *limits, *counts))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        data = path.read_bytes()
+        magic, size, at, memory, output, timeout, _, variables, inputs, _ = _HEADER.unpack_from(
+            data[: _HEADER.size].ljust(_HEADER.size)
+        )
+        if magic != _MAGIC or size != len(data):
+            raise BurnishError(f"{path} is damaged or from another version of Burnish")
+        name, folder, *rest = _split(data[_HEADER.size : at])
+        entries = []
+        while at < size:
+            end = at + _TEST.unpack_from(data, at)[0]
+            entries.append(_unpacked(data[at:end]))
+            at = end
+        environment, paths = rest[:variables], rest[variables : variables + inputs]
+        return cls(name, folder, environment, paths, timeout, memory, output, entries)
+
+
+def _strings(words: Iterable[str]) -> bytes:
+    return os.fsencode("\0".join([*words, ""]))
+
+
+def _split(data: bytes) -> list[str]:
+    return os.fsdecode(data).split("\0")[:-1]
+
+
+def _padded(data: bytes) -> bytes:
+    return data + bytes(-len(data) % 4)
+
+
+def _packed(entry: Entry) -> bytes:
+    flags = (
+        _Flag.CHECK_STATUS * (entry.status is not None)
+        + _Flag.CHECK_STDOUT * (entry.stdout is not None)
+        + _Flag.MERGE_STDERR * entry.merges_stderr
+        + _Flag.READS_ONLY * entry.reads_only
+        + _Flag.CALLS_KERNEL * entry.calls_kernel
+        + _Flag.ALONE * bool(entry.why_alone)
+    )
+    args, stdout = _strings(entry.argv), entry.stdout or b""
+    labels = [entry.id, hashlib.sha256(stdout).hexdigest(), entry.why_alone, entry.script]
+    body = _padded(args + entry.stdin + stdout + _strings(labels))
+    sizes = len(entry.argv), len(args), len(entry.stdin), len(stdout)
+    return _TEST.pack(_TEST.size + len(body), flags, *sizes, entry.status or 0) + body
+
+
+def _unpacked(data: bytes) -> Entry:
+    _, flags, _, args_size, stdin_size, stdout_size, status = _TEST.unpack_from(data)
+    stdin = _TEST.size + args_size
+    stdout = stdin + stdin_size
+    labels = stdout + stdout_size
+    name, _, why_alone, script, *_ = _split(data[labels:])
+    return Entry(
+        id=name,
+        argv=tuple(_split(data[_TEST.size : stdin])),
+        stdin=data[stdin:stdout],
+        merges_stderr=bool(flags & _Flag.MERGE_STDERR.value),
+        script=script,
+        stdout=data[stdout:labels] if flags & _Flag.CHECK_STDOUT.value else None,
+        status=status if flags & _Flag.CHECK_STATUS.value else None,
+        why_alone=why_alone,
+        reads_only=bool(flags & _Flag.READS_ONLY.value),
+        calls_kernel=bool(flags & _Flag.CALLS_KERNEL.value),
+    )
