@@ -1,0 +1,57 @@
+"""Samples, and the stores that fitness is queried from. The files are always the original."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from burnish.config.sandbox import InfluxDB
+from burnish.records import Record
+
+Row = dict[str, float]
+
+
+class Samples(Record):
+    """All that was measured of one candidate in one generation."""
+
+    #: Unique across experiments and reruns. A candidate's own container has this name.
+    container_name: str
+    experiment: str
+    generation: int
+    machine: str
+    started_ns: int
+    #: The resource profile of an untimed run, through all workloads in turn.
+    profile: list[Row]
+    #: A row for each timed run: `round`, `workload`, its costs, and the paired `baseline_` costs.
+    runs: list[Row]
+
+
+class Store(Protocol):
+    def runs(self, files: Sequence[Path]) -> list[list[Row]]:
+        """The timed runs of each of these `Samples` files, by round and workload."""
+
+    def note_progress(
+        self, experiment: str, run: str, generation: int, at_ns: int, row: Row
+    ) -> None:
+        """Record how a generation went."""
+
+
+class FileStore:
+    def runs(self, files: Sequence[Path]) -> list[list[Row]]:
+        return [Samples.load(file).runs for file in files]
+
+    def note_progress(
+        self, experiment: str, run: str, generation: int, at_ns: int, row: Mapping[str, float]
+    ) -> None:
+        """The generation's fitness table is that record already."""
+
+
+@contextmanager
+def open_store(server: InfluxDB | None) -> Iterator[Store]:
+    if server is None:
+        yield FileStore()
+        return
+    from burnish.metrics.influx import connect  # Slow to import, and most runs have no server.
+
+    with connect(server) as store:
+        yield store
