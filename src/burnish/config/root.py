@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from burnish.config.base import Settings, suggest
+from burnish.config.notice import Notice
 from burnish.config.order import Order
 from burnish.config.subject import Subject
 from burnish.config.tune import Tune
@@ -15,6 +16,7 @@ class Report(Settings):
     """The page and the figures."""
 
     title: str = Field("Burnish", description="The page's heading.")
+    finished_only: bool = Field(False, description="Leave out experiments that have not been run.")
 
 
 class Config(Settings):
@@ -23,6 +25,7 @@ class Config(Settings):
     subjects: dict[Name, Subject] = Field({}, description="Programs, by name.")
     tune: dict[Name, Tune] = Field({}, description="Searches for flags, by name.")
     order: dict[Name, Order] = Field({}, description="Test suites to order, by name.")
+    notice: Notice | None = None
     report: Report = Field(default_factory=Report)
 
     def subject(self, reference: str | Subject) -> Subject:
@@ -52,6 +55,9 @@ class Config(Settings):
         for name, order in self.order.items():
             if not order.coverage:
                 self._subject_of(f"order.{name}", order.subject or name)
+        if notice := self.notice:
+            for reference in [*notice.training, *notice.unseen, notice.single]:
+                self._subject_of("notice", reference)
         return self
 
     def _subject_of(self, experiment: str, reference: str | Subject) -> Subject:

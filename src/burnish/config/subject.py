@@ -9,6 +9,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 
 from burnish.config.base import Settings
 from burnish.config.csmith import Csmith
+from burnish.config.sandbox import Image
 from burnish.config.values import Bytes, Name, Pattern, Seconds, Several, Words
 
 
@@ -43,6 +44,7 @@ class Subject(Settings):
     flags: Words | None = Field(
         None, description="Today's flags, the baseline. Default: `-O2`, or a project's own."
     )
+    compile_in: Image | None = Field(None, description="A container image that has the compiler.")
     libs: Words = Field([], description="Libraries and other arguments for the link.")
 
     run: Several[str] = Field(
@@ -86,6 +88,8 @@ class Subject(Settings):
             raise ValueError("a 'directory' needs 'build' (--build) and 'exe' (--exe)")
         if not self.directory and (self.build or self.exe or self.test):
             raise ValueError("'build', 'exe' and 'test' go with a 'directory'")
+        if self.compile_in and (self.directory or not self.compile_in.is_named):
+            raise ValueError("'compile_in' needs an 'image' or a 'dockerfile', and no 'directory'")
         for line in [*self.run, *self.holdout]:
             if "{exe}" not in line:
                 raise ValueError(

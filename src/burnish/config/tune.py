@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from burnish.config.base import Settings
 from burnish.config.sandbox import Docker, InfluxDB
-from burnish.config.subject import SubjectRef
+from burnish.config.subject import Subject, SubjectRef
 from burnish.config.values import Seconds, Several, Share, Words
 
 Objective = Literal["time", "cpu", "memory", "size", "compile_time", "printed"]
@@ -91,7 +91,9 @@ class Tune(Settings):
     )
     search: SearchName = Field("auto", description="The search.")
     objectives: Several[Objective] = Field(
-        ["time"], min_length=1, description="What to improve; several give a Pareto front."
+        ["time"],
+        min_length=1,
+        description="What to improve; several give a Pareto front. For `nsga2` and `novelty2`: time, memory.",
     )
     limits: dict[Objective, Share] = Field(
         {}, description="How much worse than the baseline a winner may be, as in `size: 5%`."
@@ -115,6 +117,18 @@ class Tune(Settings):
     influxdb: Annotated[InfluxDB, BeforeValidator(_server)] | None = Field(
         None, description="Default: samples stay in files."
     )
+
+    @property
+    def uses_docker(self) -> bool:
+        compiles = any(isinstance(each, Subject) and each.compile_in for each in self.subject)
+        return compiles or self.sandbox == "docker"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _trade_off_by_default(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("search") in ("nsga2", "novelty2"):
+            return given | {"objectives": given.get("objectives") or ["time", "memory"]}
+        return given
 
     @model_validator(mode="after")
     def _objectives_differ(self) -> Self:

@@ -51,8 +51,11 @@ class Sandbox:
         self._installed: dict[str, Path] = {}
         self._work_folders: dict[str, WorkFolder] = {}
 
-    def launcher_for(self, candidate: str, build: Build) -> Launcher:
+    def launcher_for(self, candidate: str) -> Launcher:
         return self.host
+
+    def introduce(self, candidate: str, name: str) -> None:
+        """Give the candidate a name that people will see."""
 
     def release(self, candidate: str) -> None:
         """The candidate will not run again."""
@@ -97,7 +100,7 @@ class Sandbox:
         )
         if profile:
             command = replace(command, watch=self.watched, samples=samples)
-        outcome = self.launcher_for(candidate, build).run(command)
+        outcome = self.launcher_for(candidate).run(command)
         if shutil.disk_usage(self.folder).free < _LEAST_FREE_BYTES:
             # A truncated output must not be held against the candidate.
             raise BurnishError(
@@ -151,6 +154,8 @@ class Sandbox:
             copy = self.folder / "builds" / uuid.uuid4().hex
             for name in ["bin", "lib"]:
                 shutil.copytree(Path(build.folder, name), copy / name)
+            for path in [copy.parent, copy, *copy.rglob("*")]:
+                path.chmod(0o755)  # Whatever the umask, a container's user must be able to run it.
             self._installed[build.folder] = copy
         link = self._fresh(Path(PROGRAM_FOLDER).name)
         link.symlink_to(self._installed[build.folder])

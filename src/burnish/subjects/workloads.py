@@ -58,11 +58,6 @@ def workload(subject: Subject, line: str) -> Workload:
     )
 
 
-def workloads(subject: Subject) -> list[Workload]:
-    """Those that are searched on, then those that are held out."""
-    return [workload(subject, line) for line in [*subject.run, *subject.holdout]]
-
-
 def _literal(text: str) -> Token:
     return Token(shlex.quote(text), text)
 

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from burnish.config import Subject
+from burnish.config.sandbox import Image
 from burnish.files import digest, files_under
 from burnish.subjects.sources import source_files
-from burnish.subjects.workloads import workloads
+from burnish.subjects.workloads import workload
 from burnish.toolchain import project
 from burnish.toolchain.compiler import DEFAULT_COMMAND, identify
 from burnish.toolchain.dependencies import compiler_files, contents, files_read, libraries, stamped
@@ -49,6 +50,9 @@ def fingerprint(subject: Subject) -> str:
 def compiler_fingerprint(subject: Subject, command: Sequence[str] | str) -> str:
     words = (shlex.split(command) if isinstance(command, str) else command) or DEFAULT_COMMAND
 
+    if subject.compile_in:
+        return digest(words, image_fingerprint(subject, subject.compile_in))
+
     def compute() -> tuple[str, list[Path]]:
         with tool_shell(subject) as shell:
             compiler = identify(words, shell)
@@ -58,10 +62,18 @@ def compiler_fingerprint(subject: Subject, command: Sequence[str] | str) -> str:
     return stamped(["compiler", words, [shutil.which(word) for word in words]], compute)
 
 
-def inputs_fingerprint(subject: Subject) -> str:
-    """Covers the files that the workloads read."""
-    if not (subject.sources or subject.directory):
+def image_fingerprint(subject: Subject, image: Image) -> str:
+    """The image's id, so that a tag that has moved is noticed."""
+    from burnish.process.containers import Engine  # Few runs need Docker's client.
+
+    with Engine.connect() as engine:
+        return engine.image_id(image, subject.path())
+
+
+def inputs_fingerprint(subject: Subject, lines: Sequence[str]) -> str:
+    """Covers the files that these workloads read."""
+    if subject.csmith:
         return ""
-    named = {path for workload in workloads(subject) for path in workload.files.values()}
+    named = {path for line in lines for path in workload(subject, line).files.values()}
     files = sorted(file for path in named for file in files_under(path))
     return stamped(["inputs", files], lambda: (digest(contents(files)), files)) if files else ""

@@ -27,6 +27,9 @@ class Plan(Record):
     compiler: Compiler
     #: Each after those whose outputs it reads; the program is last.
     steps: list[Step]
+    #: For a project: the copy that it was recorded in, and how long its own build took there.
+    root: str = ""
+    recorded_s: float = 0
 
     @property
     def compiles(self) -> list[Step]:

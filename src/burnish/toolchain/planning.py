@@ -15,7 +15,11 @@ from burnish.toolchain.replay import Tools
 
 def tool_shell(subject: Subject) -> AbstractContextManager[Shell]:
     """Where the subject's compiler runs."""
-    return open_shell()
+    if not subject.compile_in:
+        return open_shell()
+    from burnish.toolchain.container_shell import container_shell  # Few runs need Docker's client.
+
+    return container_shell(subject)
 
 
 def plan_for(subject: Subject, shell: Shell) -> Plan:

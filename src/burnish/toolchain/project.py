@@ -111,7 +111,7 @@ def _record(subject: Subject, home: Path, shell: Shell) -> Plan:
         write_json(
             home / "outside.json", dict(zip(map(str, outside), contents(outside), strict=True))
         )
-    return Plan(compiler=compiler, steps=steps)
+    return Plan(compiler=compiler, steps=steps, root=str(copy), recorded_s=built.outcome.wall_s)
 
 
 def _others(recording: Recording, copy: Path) -> str:

@@ -1,0 +1,106 @@
+"""Learns the priors of `search: auto` from the programs in training.yaml.
+
+    python benchmarks/tune/learn_priors.py
+
+Each change is made alone, to -O3 with and without a profile, and timed against the unchanged build.
+Measurements are kept under results/, so the command can be stopped and run again.
+"""
+
+import csv
+import math
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from harness import HERE, RESULTS, load_subjects, workshop
+
+from burnish.config.tune import Space
+from burnish.files import read_json, write_json
+from burnish.measure.bench import Program
+from burnish.toolchain.space import discover
+from burnish.tune.race import Race
+from burnish.tune.searches.menu import PGO, Menu
+from burnish.tune.searches.priors import TABLE
+
+ROUNDS = 3
+GROUP = 12
+#: The table is only a guide to other programs, so each estimate is drawn towards these.
+TYPICAL_SPREAD = {"time": 0.008, "size": 0.004}
+IMAGINARY_PROGRAMS = 2
+
+
+def try_group(builder, bench, menu, base, changes):
+    """Log gains of time and size for each change that builds and runs."""
+    recipes = [menu.recipe(base), *(menu.recipe([*base, change]) for change in changes)]
+    with ThreadPoolExecutor(builder.tools.threads) as pool:
+        usual, *programs = (Program(builds=[build]) for build in pool.map(builder.build, recipes))
+    race = Race(bench, [usual, *(each for each in programs if not each.failure)], noise=0)
+    race.run(ROUNDS, ROUNDS, math.inf)
+    # Noise only ever adds time, so the fastest runs are compared.
+    return {
+        change: {
+            "time": math.log(
+                race.costs(usual.digest, "time").min() / race.costs(each.digest, "time").min()
+            ),
+            "size": math.log(usual.builds[0].size_bytes / each.builds[0].size_bytes),
+        }
+        for change, each in zip(changes, programs, strict=True)
+        if each.digest in race.running
+    }
+
+
+def measure(subject, pgo):
+    with workshop(subject) as (builder, bench):
+        menu = Menu(
+            discover(builder.plan.compiler, subject.own_flags, Space(), builder.tools.shell), True
+        )
+        base = [PGO] * pgo
+        skipped = {*menu.levers, *menu.idle(base)}
+        changes = [change for change in menu.changes if change not in skipped]
+        gains = {}
+        for start in range(0, len(changes), GROUP):
+            gains |= try_group(builder, bench, menu, base, changes[start : start + GROUP])
+    return {"compiler": menu.space.compiler.family, "pgo": pgo, "gains": gains}
+
+
+def belief(gains, objective):
+    """A few ruinous results must not make a change look like a promising gamble."""
+    gains = np.clip(gains, -0.15, 0.15)
+    count = len(gains) + IMAGINARY_PROGRAMS
+    mean = gains.sum() / count
+    above = np.maximum(gains - min(mean, 0), 0) ** 2 + np.minimum(gains - mean, 0) ** 2 / 4
+    return mean, math.sqrt(
+        (above.sum() + IMAGINARY_PROGRAMS * TYPICAL_SPREAD[objective] ** 2) / count
+    )
+
+
+def write_table(measurements):
+    seen = defaultdict(list)
+    for each in measurements:
+        for change, gains in each["gains"].items():
+            seen[each["compiler"], "yes" if each["pgo"] else "no", change].append(gains)
+    with TABLE.open("w", newline="") as file:
+        table = csv.writer(file, lineterminator="\n")
+        table.writerow(
+            ["compiler", "pgo", "flags", "time_mean", "time_spread", "size_mean", "size_spread"]
+        )
+        for key, rows in sorted(seen.items()):
+            numbers = [
+                x for name in TYPICAL_SPREAD for x in belief([row[name] for row in rows], name)
+            ]
+            table.writerow([*key, *(f"{number:.4f}" for number in numbers)])
+
+
+def main():
+    measurements = []
+    for name, subject in load_subjects(HERE / "training.yaml").items():
+        for pgo in [True, False]:
+            path = RESULTS / "priors" / f"{name}-{'pgo' if pgo else 'plain'}.json"
+            if not path.exists():
+                write_json(path, measure(subject, pgo))
+            measurements.append(read_json(path))
+    write_table(measurements)
+
+
+if __name__ == "__main__":
+    main()

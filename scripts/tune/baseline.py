@@ -1,0 +1,10 @@
+from burnish.jobs import job
+from burnish.tune.baseline import establish
+from burnish.tune.budget import Clock
+from burnish.tune.experiment import Experiment
+
+with job(snakemake.log[0]):
+    experiment = Experiment.model_validate(snakemake.params.experiment)
+    baseline, selection = establish(experiment, snakemake.threads, Clock.of_this_job())
+    baseline.save(snakemake.output.baseline)
+    selection.save(snakemake.output.selection)

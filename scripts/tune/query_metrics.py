@@ -1,0 +1,15 @@
+from burnish.jobs import job
+from burnish.tune.budget import Clock
+from burnish.tune.experiment import Experiment
+from burnish.tune.fitness import query_fitness
+from burnish.tune.records import Baseline, Ran
+
+with job(snakemake.log[0]):
+    experiment = Experiment.model_validate(snakemake.params.experiment)
+    query_fitness(
+        experiment,
+        Baseline.load(snakemake.input.baseline),
+        Ran.load(snakemake.input.ran),
+        int(snakemake.wildcards.generation),
+        Clock.of_this_job(),
+    ).save(snakemake.output[0])

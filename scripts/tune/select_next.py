@@ -1,0 +1,18 @@
+from burnish.jobs import job
+from burnish.tune.budget import Clock
+from burnish.tune.experiment import Experiment
+from burnish.tune.records import Baseline, Fitness, Ran, Selection
+from burnish.tune.selecting import discard_losers, select
+
+with job(snakemake.log[0]):
+    experiment = Experiment.model_validate(snakemake.params.experiment)
+    baseline = Baseline.load(snakemake.input.baseline)
+    selection = select(
+        experiment,
+        baseline,
+        Selection.load(snakemake.input.selection),
+        Fitness.load(snakemake.input.fitness),
+        Clock.of_this_job(),
+    )
+    selection.save(snakemake.output[0])
+    discard_losers(selection, Ran.load(snakemake.input.ran), baseline)

@@ -1,0 +1,26 @@
+"""Settings of NOTICE's four experiments."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from burnish.config.base import Settings
+from burnish.config.subject import SubjectRef
+from burnish.config.tune import Tune
+from burnish.config.values import Several
+
+
+class Notice(Settings):
+    """The paper's experiments, which the targets `rq1` to `rq4` and `notice` run."""
+
+    training: Several[SubjectRef] = Field(min_length=1, description="RQ1's training set.")
+    unseen: Several[SubjectRef] = Field(min_length=1, description="RQ2's programs.")
+    single: SubjectRef = Field(description="RQ4's program.")
+    searches: Several[Literal["random", "genetic", "auto"]] = Field(
+        ["random", "genetic", "auto"], description="What novelty search is compared with."
+    )
+    repeats: int = Field(5, ge=1, le=100, description="Independent runs of each search.")
+    rounds: int = Field(30, ge=8, description="Interleaved rounds that measure the winners afresh.")
+    tune: Tune = Field(
+        default_factory=Tune, description="Settings for all searches, as under `tune`."
+    )

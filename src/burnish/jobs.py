@@ -1,0 +1,73 @@
+"""What every job of the workflow does around its work, and the claim on a work folder."""
+
+import fcntl
+import os
+import platform
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from burnish.errors import BurnishError
+from burnish.files import StrPath
+
+#: Starts each line of an error, so that it stands out in Snakemake's output.
+ERROR_PREFIX = "burnish: "
+
+_OWNER = "BURNISH_OWNER"
+_LOCK = Path(".snakemake/burnish.lock")
+
+
+@contextmanager
+def plain_errors(log: StrPath | None = None) -> Iterator[None]:
+    """Ends the process with a message, not a traceback, on a fault that the user can mend."""
+    try:
+        yield
+    except (BurnishError, OSError) as error:
+        message = "".join(f"{ERROR_PREFIX}{line}\n" for line in str(error).splitlines())
+        sys.stderr.write(message)
+        if log:
+            with suppress(OSError):  # The fault may be a full disk.
+                Path(log).write_text(message, errors="backslashreplace")
+        raise SystemExit(1) from None
+
+
+@contextmanager
+def job(log: StrPath) -> Iterator[None]:
+    """Wraps the work of one script."""
+    # Dying at once is safe: files are written atomically, and launchers clean up after their job.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    host, _, pid = os.environ.get(_OWNER, "").rpartition(":")
+    if host == platform.node():
+        threading.Thread(target=_end_with, args=[Path("/proc", pid, "cwd")], daemon=True).start()
+    Path(log).touch()
+    with plain_errors(log):
+        yield
+
+
+def _end_with(owner: Path) -> None:
+    """A job that outlived a killed Snakemake would race with the next run."""
+    while owner.exists():
+        time.sleep(0.1)
+    os._exit(1)
+
+
+def claim_work_folder() -> None:
+    """Held until this process ends, however it ends, so nothing ever needs unlocking by hand."""
+    _LOCK.parent.mkdir(exist_ok=True)
+    try:
+        fcntl.flock(os.open(_LOCK, os.O_CREAT | os.O_WRONLY, 0o666), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise BurnishError(
+            f"another run is using {Path.cwd()}; wait for it, or use another folder (-d)"
+        ) from None
+    os.environ[_OWNER] = f"{platform.node()}:{os.getpid()}"
+
+
+def process_age() -> float:
+    """Seconds since this process started, imports included."""
+    ticks = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19])
+    return time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK")

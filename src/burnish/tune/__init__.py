@@ -1,0 +1,1 @@
+"""Searches for compiler flags, and confirms what it finds."""

@@ -1,0 +1,117 @@
+"""Shares a budget out: the end of the job is provided for first, and generations split the rest."""
+
+import math
+import time
+from dataclasses import dataclass, field
+
+from burnish.jobs import process_age
+from burnish.tune.experiment import Experiment
+from burnish.tune.records import Baseline, Selection
+
+#: What Snakemake takes to start, and to get from one job to the next.
+START_S = 1.5
+GAP_S = 0.05
+#: A job's own start-up, and what the summary and the report take.
+JOB_S = 0.4
+REPORTING_S = 2.5
+
+LEAST_CONFIRM_ROUNDS = 8
+_CONFIRM_SHARE = 0.06
+_MINIMISE_SHARE = 0.18
+_REDUCE_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Time since a job began. Only a job's own time is charged, never its wait for others."""
+
+    began: float = field(default_factory=time.monotonic)
+
+    @classmethod
+    def of_this_job(cls) -> "Clock":
+        return cls(time.monotonic() - process_age() - GAP_S)
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.began
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """The limits on the generation after `selection`. Without a budget they are infinite."""
+
+    experiment: Experiment
+    baseline: Baseline
+    selection: Selection
+
+    @property
+    def total_s(self) -> float:
+        return self.experiment.budget.time or math.inf
+
+    @property
+    def candidate_s(self) -> float:
+        """The wall time that one more candidate adds."""
+        progress = self.selection.progress
+        return progress.build_s / progress.threads + progress.measure_s
+
+    @property
+    def confirm_s(self) -> float:
+        """For the rounds that confirm the winner."""
+        round_s = self.baseline.run_s * (3 + min(len(self.selection.front), 8))
+        wanted = min(
+            self.experiment.settings.measuring.confirm_runs * round_s, _CONFIRM_SHARE * self.total_s
+        )
+        return max(wanted, (LEAST_CONFIRM_ROUNDS + 1) * round_s)
+
+    @property
+    def closing_s(self) -> float:
+        """For all that follows minimising. A project's finalists are built in full, PGO twice."""
+        full_builds = 4 + 2 * bool(self.baseline.hot)
+        return self.confirm_s + full_builds * self.baseline.full_build_s + 2 * JOB_S + REPORTING_S
+
+    @property
+    def reduce_s(self) -> float:
+        return (
+            min(_REDUCE_SHARE * self.total_s, 40 * self.candidate_s)
+            if self.selection.suspects
+            else 0
+        )
+
+    @property
+    def search_left_s(self) -> float:
+        minimise_s = min(_MINIMISE_SHARE * self.total_s, 40 * self.candidate_s)
+        reserve = self.closing_s + self.reduce_s + minimise_s * self.experiment.settings.minimise
+        return self.total_s - reserve - JOB_S - self.selection.progress.spent_s
+
+    @property
+    def generations_left(self) -> int:
+        return max(1, self.experiment.generations - self.selection.progress.generation)
+
+    @property
+    def slice_s(self) -> float:
+        """For compiling and running, without the two short jobs after them."""
+        return self.search_left_s / self.generations_left - 2 * JOB_S
+
+    @property
+    def compile_s(self) -> float:
+        return (self.slice_s - JOB_S) * (1 - self.selection.progress.measure_s / self.candidate_s)
+
+    @property
+    def builds(self) -> float:
+        if not (total := self.experiment.budget.builds):
+            return math.inf
+        kept = int(total * _MINIMISE_SHARE) * self.experiment.settings.minimise
+        return max(
+            0, math.ceil((total - kept - self.selection.progress.builds) / self.generations_left)
+        )
+
+    @property
+    def candidates(self) -> float:
+        """About how many fit. After the last generation, those of a further one like it."""
+        typical_s = (
+            self.total_s * (1 - _MINIMISE_SHARE - _CONFIRM_SHARE) / self.experiment.generations
+        )
+        if self.selection.progress.generation >= self.experiment.generations:
+            builds = (self.experiment.budget.builds or math.inf) / self.experiment.generations
+            return min(typical_s / self.candidate_s, builds)
+        return min(max(self.slice_s, 0) / self.candidate_s, self.builds)

@@ -1,0 +1,206 @@
+"""Gives a recipe to a project's own build, through wrappers, and builds it that way in full."""
+
+import shlex
+import shutil
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from burnish.errors import tail
+from burnish.files import copy_file, files_under, remove, replacing
+from burnish.subjects.sources import program_name
+from burnish.subjects.tree import copy_project, in_copy, root_of
+from burnish.toolchain import pgo
+from burnish.toolchain.builder import Builder
+from burnish.toolchain.elf import loaded_image
+from burnish.toolchain.flags import is_level, level_of
+from burnish.toolchain.project import run_in_copy
+from burnish.toolchain.recipe import Build, Failed, Recipe
+from burnish.toolchain.wrappers import write_drivers, write_script
+from burnish.tune.recipes import full_flags, workload_lines
+
+_PROBES = "*conftest*|*cmTC_*|*CMakeScratch*|*CompilerId*|*meson-private*"
+#: Whatever links a tuned object needs these, tuned or not.
+_FOR_EVERY_LINK = ("-flto", "-fuse-ld")
+_PROFILE = "$BURNISH_PROFILE"
+
+
+@dataclass(frozen=True)
+class Delivery:
+    builder: Builder
+    recipe: Recipe
+
+    def write_wrappers(self, folder: Path) -> None:
+        builder = self.builder
+        compiler = builder.compiler_of(self.recipe)
+        is_chosen = self.recipe.compiler or builder.subject.compiler
+        with replacing(folder) as partial:
+            write_drivers(
+                partial, compiler if is_chosen else None, lambda _, command: self._script(command)
+            )
+            if (archiver := compiler.archiver(builder.tools.shell)) != "ar":
+                for tool in ["ar", "ranlib", "nm"]:
+                    write_script(
+                        partial / tool,
+                        f'exec {shlex.quote(tool.join(archiver.rsplit("ar", 1)))} "$@"\n',
+                    )
+
+    def lines(self, wrappers: Path) -> list[str]:
+        """What `build` does, as a user types it in an empty folder."""
+        subject, copy = self.builder.subject, Path("tuned")
+        root, command = (
+            shlex.quote(str(root_of(subject))),
+            in_copy(subject, subject.build or "", Path()),
+        )
+        path = f'PATH={shlex.quote(str(wrappers.resolve()))}:"$PATH"'
+
+        def build(stage: str = "") -> list[str]:
+            return [
+                f"rm -rf {copy} && cp -a {root} {copy}",
+                f"(cd {copy} && export {path}{stage} && {command})",
+            ]
+
+        if not self.recipe.pgo:
+            return build()
+        compiler, shell = self.builder.compiler_of(self.recipe), self.builder.tools.shell
+        runs = workload_lines(subject, "PROGRAM")
+        exe = f'"$tuned"/{shlex.quote(subject.exe or "")}'
+        merge = f'{shlex.quote(pgo.merger(compiler, shell))} merge -o "{_PROFILE}/{pgo.MERGED}" "{_PROFILE}"/*.profraw'
+        return [
+            f'export BURNISH_PROFILE="$PWD/profile" tuned="$PWD/{copy}"',
+            *build(" BURNISH_PGO=generate"),
+            f'rm -rf "{_PROFILE}"',
+            *(
+                f"(cd {shlex.quote(str(subject.path()))} && {run.replace('PROGRAM', exe)})"
+                for run in runs
+            ),
+            *[merge] * (compiler.family == "clang"),
+            *build(" BURNISH_PGO=use"),
+        ]
+
+    def build(self, folder: Path) -> Build:
+        """By the project's own command, on a clean copy, and then through the project's own tests."""
+        if (folder / "build.json").exists():
+            return Build.load(folder / "build.json")
+        with (
+            replacing(folder) as partial,
+            tempfile.TemporaryDirectory(dir=self.builder.tools.shell.folder) as scratch,
+        ):
+            self.write_wrappers(Path(scratch, "wrappers"))
+            try:
+                build = self._build_in(Path(scratch), partial)
+            except Failed as failed:
+                build = Build(folder="", failure=failed.failure)
+            build = build.but(folder=str(folder))
+            build.save(partial / "build.json")
+        return build
+
+    def _build_in(self, scratch: Path, folder: Path) -> Build:
+        subject, shell, profile = (
+            self.builder.subject,
+            self.builder.tools.shell,
+            scratch / "profile",
+        )
+        copy = scratch / "tree"
+
+        def run(line: str, reason: str, stage: str) -> float:
+            variables = {"BURNISH_PGO": stage, "BURNISH_PROFILE": str(profile)}
+            finished = run_in_copy(subject, line, copy, scratch / "wrappers", shell, **variables)
+            if not finished.outcome.succeeded:
+                raise Failed(
+                    reason, f"`{line}` {finished.outcome.describe()}\n{tail(finished.text)}"
+                )
+            return finished.outcome.cpu_s
+
+        def build(stage: str, into: Path) -> Build:
+            remove(copy)
+            copy_project(subject, copy)
+            return self._collect(copy, into, run(subject.build or "", "full build failed", stage))
+
+        if self.recipe.pgo:
+            assert self.builder.train
+            instrumented = build("generate", scratch / "instrumented")
+            self.builder.train(instrumented, scratch / "counts")
+            remove(profile)
+            for counts in files_under(scratch / "counts"):
+                recorded_as = "/" / counts.relative_to(scratch / "counts")
+                copy_file(
+                    counts,
+                    recorded_as if recorded_as.is_relative_to(profile) else profile / counts.name,
+                )
+            pgo.merge(self.builder.compiler_of(self.recipe), profile, shell)
+        stage = "use" if self.recipe.pgo else ""
+        built = build(stage, folder)
+        if subject.test:
+            run(subject.test, "tests failed", stage)
+        return built
+
+    def _collect(self, copy: Path, folder: Path, compile_s: float) -> Build:
+        subject, plan = self.builder.subject, self.builder.plan
+        copy_file(copy / (subject.exe or ""), folder / "bin" / program_name(subject))
+        (folder / "lib").mkdir()
+        for step in plan.steps:
+            if step.kind == "library":
+                shutil.copy(
+                    copy / Path(step.output).relative_to(plan.root), folder / "lib" / step.soname
+                )
+        code, size = loaded_image(sorted(folder.glob("*/*")))
+        return Build(folder=str(folder), digest=code, size_bytes=size, compile_s=compile_s)
+
+    def _script(self, command: str) -> str:
+        subject, plan, recipe = self.builder.subject, self.builder.plan, self.recipe
+        compiler = self.builder.compiler_of(recipe)
+        flags = full_flags(subject, recipe) + ["-Qunused-arguments"] * (compiler.family == "clang")
+        tuned = [
+            step for step in plan.compiles if recipe.only is None or step.source in recipe.only
+        ]
+        usual = [step.source for step in tuned if level_of(step.args) == plan.level]
+        special = [step.source for step in tuned if step.source not in usual]
+        cold = [step.source for step in plan.compiles if step not in tuned]
+        links = [
+            Path(step.output).name for step in plan.steps if step.kind in ("library", "program")
+        ]
+        use = " ".join(f'"{flag}"' for flag in pgo.use_flags(compiler, _PROFILE))
+        stages = f'case $BURNISH_PGO in generate) set -- "$@" "{pgo.GENERATE}={_PROFILE}";; use) set -- "$@" {use};; esac; '
+        profile = stages if recipe.pgo else ""
+        return f"""\
+# Adds Burnish's flags to the commands that build {program_name(subject)}, and to no others.
+role=link libs=
+for arg; do
+  case $arg in
+    {_PROBES}) role=other; break;;
+    {self._pattern(usual)}) role=tuned;;
+    {self._pattern(special)}) role=own-level;;
+    {self._pattern(cold)}) [ $role = tuned ] || role=cold;;
+    -c|-E|-S|-M|-MM|-v|--version|-dump*|-print*) [ $role != link ] || role=other;;
+    {self._pattern(links[-1:], anywhere=True)}) [ "$last" != -o ] || {{ libs=yes; [ $role != link ] || role=tuned; }};;
+    {self._pattern(links[:-1], anywhere=True)}) [ "$last" != -o ] || [ $role != link ] || role=tuned;;
+  esac
+  last=$arg
+done
+case $role in
+  tuned) {profile}set -- "$@" {shlex.join(flags)};;
+  own-level) {profile}set -- "$@" {shlex.join(flag for flag in flags if not is_level(flag))};;
+  cold) set -- "$@" {shlex.join(subject.own_flags)};;
+  link) {profile}set -- "$@" {shlex.join(flag for flag in flags if flag.startswith(_FOR_EVERY_LINK))};;
+esac
+[ -z "$libs" ] || set -- "$@" {shlex.join(subject.libs)}
+exec {command} "$@"
+"""
+
+    def _pattern(self, names: Sequence[str], anywhere: bool = False) -> str:
+        """A `case` pattern for these files, wherever the tree is."""
+        root = f"{self.builder.plan.root}/"
+
+        def spellings(name: str) -> Iterable[str]:
+            quoted = shlex.quote(name.removeprefix(root))
+            return (
+                [quoted, f"*/{quoted}"]
+                if anywhere
+                else [f"*/{quoted}" if name.startswith(root) else quoted]
+            )
+
+        return (
+            "|".join(dict.fromkeys(each for name in names for each in spellings(name))) or "/none/"
+        )

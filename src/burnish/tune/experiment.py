@@ -1,0 +1,140 @@
+"""One `tune` experiment, and where its files go.
+
+A run's folder is named by a digest of all that its measurements rest on. An edit that matters
+starts a new folder and loses nothing; one that does not finds everything done.
+"""
+
+import math
+from functools import cached_property
+from pathlib import Path
+
+from burnish.config import Subject, Tune
+from burnish.config.tune import MAX_GENERATIONS, Budget, Objective
+from burnish.files import StrPath, digest, read_json, write_json
+from burnish.records import Record
+
+PAPER_GENERATIONS = 100
+DEFAULT_BUDGET_S = 180
+
+_RUN_SETTINGS = {
+    "search",
+    "objectives",
+    "limits",
+    "seed",
+    "shards",
+    "space",
+    "evolution",
+    "sandbox",
+}
+#: The first four are covered by content, and the rest matter only to the confirmation.
+_NOT_RUN_SETTINGS = {"base", "sources", "directory", "compile_in", "holdout", "test"}
+
+
+class Experiment(Record):
+    name: str
+    #: With its subjects written in place.
+    settings: Tune
+    run_key: str
+    closing_key: str
+    generations: int
+
+    @property
+    def subjects(self) -> list[Subject]:
+        return [subject for subject in self.settings.subject if isinstance(subject, Subject)]
+
+    @property
+    def run(self) -> str:
+        return f"{self.name}/{self.run_key}"
+
+    @property
+    def home(self) -> Path:
+        return Path("results/tune", self.name)
+
+    @property
+    def folder(self) -> Path:
+        return self.home / self.run_key
+
+    @property
+    def closing(self) -> Path:
+        return self.folder / "closing" / self.closing_key
+
+    @property
+    def budget(self) -> Budget:
+        return budget_of(self.settings)
+
+    @cached_property
+    def watched(self) -> list[Objective]:
+        """The objectives, then whatever else is limited."""
+        return list(dict.fromkeys([*self.settings.objectives, *self.settings.limits]))
+
+    def generation(self, number: int) -> Path:
+        return self.folder / "generations" / str(number)
+
+    def save_budget(self, path: StrPath) -> None:
+        """Lets a later, larger budget see how many generations this one had."""
+        write_json(path, {"budget": self.budget.model_dump(), "generations": self.generations})
+
+
+def budget_of(settings: Tune) -> Budget:
+    open_ended = settings.search == "auto" and not settings.generations
+    return settings.budget or Budget(time=DEFAULT_BUDGET_S if open_ended else None)
+
+
+def plan_experiment(name: str, settings: Tune) -> Experiment:
+    """Reads the sources and inputs, unless they are unchanged; so set-up errors come at once."""
+    from burnish.toolchain import fingerprint  # Jobs import this module, and need none of that.
+
+    subjects = [subject for subject in settings.subject if isinstance(subject, Subject)]
+    in_docker = settings.sandbox == "docker"
+    run_key = digest(
+        settings.model_dump(mode="json", include=_RUN_SETTINGS, exclude_defaults=True),
+        settings.measuring.runs,
+        in_docker and settings.docker.model_dump(exclude_defaults=True),
+        in_docker
+        and settings.docker.is_named
+        and fingerprint.image_fingerprint(subjects[0], settings.docker),
+        [fingerprint.compiler_fingerprint(subjects[0], each) for each in settings.space.compilers],
+        [
+            [
+                subject.model_dump(mode="json", exclude=_NOT_RUN_SETTINGS, exclude_defaults=True),
+                fingerprint.fingerprint(subject),
+                fingerprint.inputs_fingerprint(subject, subject.run),
+            ]
+            for subject in subjects
+        ],
+    )[:10]
+    budget = budget_of(settings)
+    generations = settings.generations or _generations(budget, Path("results/tune", name, run_key))
+    closing_key = digest(
+        generations,
+        budget.model_dump(),
+        settings.minimise,
+        settings.measuring.model_dump(exclude_defaults=True),
+        [[s.holdout, s.test, fingerprint.inputs_fingerprint(s, s.holdout)] for s in subjects],
+    )[:10]
+    return Experiment(
+        name=name,
+        settings=settings,
+        run_key=run_key,
+        closing_key=closing_key,
+        generations=generations,
+    )
+
+
+def _generations(budget: Budget, folder: Path) -> int:
+    """Snakemake must know the number beforehand.
+
+    Each costs a few jobs' start-up and each lets the search learn, so their number and their length
+    both grow as the root of the budget. A budget that was raised always adds at least one.
+    """
+    amounts = [amount for amount in [budget.time and budget.time / 5, budget.builds] if amount]
+    if not amounts:
+        return PAPER_GENERATIONS
+    count = min(math.ceil(math.sqrt(min(amounts))), MAX_GENERATIONS)
+    for finished in map(read_json, folder.glob("closing/*/budget.json")):
+        earlier = Budget.model_validate(finished["budget"])
+        if earlier == budget:
+            return int(finished["generations"])
+        if (earlier.time or 0, earlier.builds or 0) < (budget.time or 0, budget.builds or 0):
+            count = max(count, finished["generations"] + 1)
+    return count

@@ -1,0 +1,87 @@
+"""Queries a generation's samples from the store, and makes its table of fitness."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from burnish.metrics.store import Row, open_store
+from burnish.tune.budget import Clock
+from burnish.tune.experiment import Experiment
+from burnish.tune.objectives import MEASURED, as_cost, build_values, merit, standard_error
+from burnish.tune.records import Baseline, Entry, Fitness, Ran, Trial, Values
+from burnish.tune.running import samples_files
+
+#: A compile is timed once during the search, beside others.
+_COMPILE_TIME_ERROR = 0.05
+
+
+def query_fitness(
+    experiment: Experiment, baseline: Baseline, ran: Ran, generation: int, clock: Clock
+) -> Fitness:
+    files = samples_files(ran)
+    with open_store(experiment.settings.influxdb) as store:
+        runs = dict(zip(map(str, files), store.runs(files), strict=True))
+        trials = [
+            _trial(experiment, baseline, entry, generation, runs.get(entry.samples or "", []))
+            for entry in ran.entries
+        ]
+        row = _progress(experiment, trials)
+        store.note_progress(experiment.name, experiment.run_key, generation, ran.at_ns, row)
+    spent_s = ran.spent_s + clock.elapsed
+    return Fitness(
+        trials=trials,
+        builds=ran.builds,
+        busy_s=ran.busy_s,
+        threads=ran.threads,
+        running_s=ran.running_s,
+        spent_s=spent_s,
+    )
+
+
+def _trial(
+    experiment: Experiment, baseline: Baseline, entry: Entry, generation: int, rows: Sequence[Row]
+) -> Trial:
+    recipe, program = entry.candidate.recipe, entry.candidate.program
+    trial = Trial(
+        recipe=recipe,
+        digest=program.digest,
+        generation=generation,
+        failure=entry.failure,
+        is_anchor=entry.is_anchor,
+    )
+    if not entry.samples:
+        return trial
+    values, usual = build_values(program), build_values(baseline.program)
+    ratios: Values = {objective: usual[objective] / value for objective, value in values.items()}
+    errors: Values = {"compile_time": _COMPILE_TIME_ERROR}
+    rounds = defaultdict(list)
+    for row in rows:
+        rounds[row["round"]].append(row)
+    for objective in filter(rows[0].__contains__, MEASURED):
+        own, paired = (
+            np.log([[row[field] for row in each] for each in rounds.values()]).mean(axis=1)
+            for field in [objective, f"baseline_{objective}"]
+        )
+        values[objective] = math.exp(np.median(own))
+        ratios[objective] = as_cost(
+            objective, math.exp(np.median(paired - own)), experiment.subjects
+        )
+        errors[objective] = standard_error(paired - own, baseline.noise)
+    if program.digest == baseline.program.digest:
+        errors = {"compile_time": _COMPILE_TIME_ERROR}
+    measured_in = int(Path(entry.samples).name.split(".")[1])
+    return trial.but(
+        values=values, ratios=ratios, errors=errors, runs=len(rounds), measured_in=measured_in
+    )
+
+
+def _progress(experiment: Experiment, trials: Sequence[Trial]) -> Row:
+    settings = experiment.settings
+    ratios = [t.ratios[settings.objectives[0]] for t in trials if math.isfinite(merit(t, settings))]
+    row: Row = {"candidates": len(trials), "failures": sum(bool(trial.failure) for trial in trials)}
+    return row | (
+        {"best_ratio": max(ratios), "median_ratio": float(np.median(ratios))} if ratios else {}
+    )

@@ -1,0 +1,252 @@
+"""Cuts the winner down to the flags that matter, and measures each one's share."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from burnish.measure.bench import Bench, Program
+from burnish.process.machine import require_machine
+from burnish.toolchain.flags import is_level
+from burnish.toolchain.recipe import Recipe
+from burnish.tune.budget import Allowance, Clock
+from burnish.tune.experiment import Experiment
+from burnish.tune.objectives import MEASURED, build_values, standard_error, within_limits
+from burnish.tune.race import Race
+from burnish.tune.records import Baseline, Candidate, Finalists, Selection, Share, Values
+from burnish.tune.reducing import reduce_failures
+from burnish.tune.searches.menu import PGO
+from burnish.tune.workshop import Workshop, open_bench, open_workshop
+
+#: A flag that gives less than this is not worth shipping.
+_NEGLIGIBLE = 0.004
+_MOST_PARTS = 16
+_MOST_PASSES = 8
+_LEAST_ROUNDS, _MOST_ROUNDS = 4, 30
+
+
+def choose_finalists(
+    experiment: Experiment, baseline: Baseline, selection: Selection, threads: int, clock: Clock
+) -> Finalists:
+    require_machine(baseline.machine, experiment.folder)
+    allowance, progress = Allowance(experiment, baseline, selection), selection.progress
+    deadline = clock.began + allowance.total_s - progress.spent_s - allowance.closing_s
+    first = experiment.settings.objectives[0]
+    leaders = [trial for trial in selection.leaders if trial.ratios[first] > 1]
+    contenders = [_without_implied(trial.recipe, baseline) for trial in leaders]
+    plain = next((recipe for recipe in contenders if not recipe.pgo), None)
+    shares: list[Share] = []
+    with (
+        open_workshop(experiment, threads, baseline) as workshop,
+        open_bench(experiment, baseline.program) as bench,
+    ):
+        reduce_by = time.monotonic() + (allowance.reduce_s if experiment.budget.time else math.inf)
+        findings = reduce_failures(selection.suspects, workshop, bench, reduce_by)
+        if contenders and experiment.settings.minimise:
+            workshop.give_up_at(deadline + progress.build_s / 2)
+            builds_left = (experiment.budget.builds or math.inf) - progress.builds
+            trimmer = _Trimmer(
+                experiment, baseline, workshop, bench, progress.build_s, deadline, builds_left
+            )
+            winner, shares = trimmer.trim(contenders)
+            contenders.insert(0, winner)
+            plain = trimmer.better_without_pgo(plain)
+    return Finalists(
+        contenders=list(dict.fromkeys(contenders))[:3],
+        without_pgo=plain,
+        front=[_without_implied(trial.recipe, baseline) for trial in selection.front],
+        shares=shares,
+        findings=findings,
+        spent_s=progress.spent_s + clock.elapsed,
+        builds=progress.builds + workshop.builds,
+    )
+
+
+def _without_implied(recipe: Recipe, baseline: Baseline) -> Recipe:
+    implied = baseline.space_of(recipe).implied_by(recipe.flags, recipe.pgo)
+    pinned = baseline.space_of(recipe).pinned
+    return recipe.but(
+        flags=tuple(flag for flag in recipe.flags if flag not in implied or flag in pinned)
+    )
+
+
+@dataclass
+class _Trimmer:
+    experiment: Experiment
+    baseline: Baseline
+    workshop: Workshop
+    bench: Bench
+    build_s: float
+    deadline: float
+    builds_left: float
+
+    def __post_init__(self) -> None:
+        #: For each recipe raced: the log of how much better than the baseline it was, by objective.
+        self.gains: dict[Recipe, Values] = {}
+
+    def trim(self, contenders: Sequence[Recipe]) -> tuple[Recipe, list[Share]]:
+        """Leave out each part in turn; drop those that were not missed; and repeat while time lasts."""
+        rivals = [
+            recipe for recipe in contenders[:3] if self.workshop.lookup(recipe)
+        ] or contenders[:1]
+        self._race(rivals, share=0.1)
+        winner = min(rivals, key=lambda recipe: self._loss(recipe, rivals[0]))
+        losses: dict[tuple[str, ...], float] = {}
+        for _ in range(_MOST_PASSES):
+            parts = self._parts(winner)
+            variants = {part: self._without(winner, part) for part in parts}
+            if not parts or not self._race([winner, *variants.values()], share=0.5):
+                break
+            measured = {
+                part: self._loss(each, winner)
+                for part, each in variants.items()
+                if each in self.gains
+            }
+            losses |= measured
+            spare = sorted(
+                (part for part in measured if measured[part] < _NEGLIGIBLE),
+                key=lambda p: measured[p],
+            )
+            if not spare:
+                break
+            winner = self._shortest(winner, spare)
+        return winner, self._shares(winner, losses)
+
+    def better_without_pgo(self, leader: Recipe | None) -> Recipe | None:
+        first = self.experiment.settings.objectives[0]
+        plain = [
+            recipe for recipe, gains in self.gains.items() if not recipe.pgo and gains[first] > 0
+        ]
+        if leader and plain:
+            self._race([leader, *plain[-2:]], share=0.2)
+            plain = [recipe for recipe in [leader, *plain[-2:]] if recipe in self.gains]
+        return max(plain, key=lambda recipe: self.gains[recipe][first], default=leader)
+
+    def _removable(self, recipe: Recipe) -> list[str]:
+        pinned = [*self.baseline.space_of(recipe).pinned, self.baseline.level]
+        # Without -ffp-contract=off the instruction set would change results, so they leave together.
+        flags = [
+            flag for flag in recipe.flags if flag not in pinned and flag != "-ffp-contract=off"
+        ]
+        return [*[PGO] * recipe.pgo, *flags]
+
+    def _parts(self, recipe: Recipe) -> list[tuple[str, ...]]:
+        """Single flags, or as few together as the time left allows; two builds are kept for afterwards."""
+        items = self._removable(recipe)
+        seconds = (self.deadline - time.monotonic()) * 0.85
+        affordable = min(
+            seconds * self.workshop.threads / self._build_s(),
+            self.builds_left - self.workshop.builds,
+        )
+        count = min(len(items), _MOST_PARTS, affordable - 2 if affordable > 4 else affordable)
+        if count < 1:
+            return []
+        alone = [(item,) for item in items if item == PGO or is_level(item)][: int(count) - 1]
+        rest = [item for item in items if (item,) not in alone]
+        return alone + [
+            tuple(map(str, part)) for part in np.array_split(rest, int(count) - len(alone))
+        ]
+
+    def _build_s(self) -> float:
+        return (
+            self.workshop.busy_s / self.workshop.builds
+            if self.workshop.builds > 3
+            else self.build_s
+        )
+
+    def _without(self, recipe: Recipe, part: Sequence[str]) -> Recipe:
+        gone = {*part, *["-ffp-contract=off"] * any(flag.startswith("-march") for flag in part)}
+        flags = [
+            self.baseline.level if is_level(f) and f in gone else f
+            for f in recipe.flags
+            if is_level(f) or f not in gone
+        ]
+        return recipe.but(flags=tuple(flags), pgo=recipe.pgo and PGO not in part)
+
+    def _shortest(self, winner: Recipe, spare: list[tuple[str, ...]]) -> Recipe:
+        """Flags that can each be spared cannot always be spared together."""
+        counts = dict.fromkeys([len(spare), math.ceil(len(spare) / 2), 1])
+        options = [
+            self._without(winner, [flag for part in spare[:n] for flag in part]) for n in counts
+        ]
+        if len(options) > 1:
+            self._race([winner, *options], share=0.5)
+        best = min([winner, *options], key=lambda recipe: self._loss(recipe, winner))
+        return next((recipe for recipe in options if self._loss(recipe, best) < _NEGLIGIBLE), best)
+
+    def _loss(self, recipe: Recipe, reference: Recipe) -> float:
+        """The most that any objective suffers; infinite for one that failed or breaks a limit."""
+        if recipe not in self.gains or reference not in self.gains:
+            return 0 if recipe == reference else math.inf
+        own, other = self.gains[recipe], self.gains[reference]
+        return max(other[name] - own[name] for name in self.experiment.settings.objectives)
+
+    def _race(self, recipes: Sequence[Recipe], share: float) -> bool:
+        """Builds them, and spends up to `share` of the time left on runs. False if the first fails."""
+        most = self.builds_left - self.workshop.builds
+        built = self.workshop.build_many(recipes, self.deadline - self._build_s() / 2, max(most, 1))
+        sound = [each for each in built if not each.program.failure]
+        race = Race(
+            self.bench,
+            [self.baseline.program, *(each.program for each in sound)],
+            self.baseline.noise,
+        )
+        if set(self.experiment.watched) & set(MEASURED):
+            until = time.monotonic() + share * (self.deadline - time.monotonic())
+            while race.wants_more(_LEAST_ROUNDS, _MOST_ROUNDS, until) and not self._is_settled(
+                race, sound
+            ):
+                race.run_round()
+        for recipe in recipes:
+            self.gains.pop(recipe, None)
+        for each in sound:
+            if each.program.digest in race.running:
+                gains = self._gains(race, each.program, sound[0].program)
+                if within_limits(
+                    {name: math.exp(gain) for name, gain in gains.items()}, self.experiment.settings
+                ):
+                    self.gains[each.recipe] = gains
+            if each.program.digest != self.baseline.program.digest:
+                self.bench.sandbox.release(each.program.digest)
+        return recipes[0] in self.gains
+
+    def _is_settled(self, race: Race, sound: list[Candidate]) -> bool:
+        """Whether every loss is clearly above or below what is negligible."""
+        first = next(name for name in self.experiment.watched if name in MEASURED)
+        if race.count < _LEAST_ROUNDS or not sound or sound[0].program.digest not in race.running:
+            return race.count >= _LEAST_ROUNDS
+        others = race.running.keys() - {sound[0].program.digest, self.baseline.program.digest}
+        losses = (race.gains(sound[0].program.digest, digest, first) for digest in others)
+        return all(
+            abs(np.median(x) - _NEGLIGIBLE) > 2 * standard_error(x, race.noise) for x in losses
+        )
+
+    def _gains(self, race: Race, program: Program, first: Program) -> Values:
+        """Each is paired with the first, which is what they are all compared with."""
+        own, usual, baseline = (
+            build_values(program),
+            build_values(self.baseline.program),
+            self.baseline.program,
+        )
+        via = first.digest if first.digest in race.running else baseline.digest
+        return {
+            name: float(
+                np.median(race.gains(program.digest, via, name))
+                + np.median(race.gains(via, baseline.digest, name))
+            )
+            if name in MEASURED
+            else math.log(usual[name] / own[name])
+            for name in self.experiment.watched
+        }
+
+    def _shares(self, winner: Recipe, losses: dict[tuple[str, ...], float]) -> list[Share]:
+        """From the last pass that left each flag out; None where the time or the build failed."""
+        left, shares = self._removable(winner), []
+        for part, loss in reversed(losses.items()):
+            if set(part) <= set(left):
+                shares.append(Share(flags=list(part), ratio=math.exp(loss)))
+                left = [flag for flag in left if flag not in part]
+        shares.sort(key=lambda share: -(share.ratio or 0))
+        return shares + [Share(flags=[flag]) for flag in left]

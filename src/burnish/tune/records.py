@@ -1,0 +1,146 @@
+"""What the jobs of a `tune` run hand to each other."""
+
+from typing import Any
+
+from burnish.config.tune import Objective
+from burnish.measure.bench import Program
+from burnish.records import Record
+from burnish.toolchain.recipe import Failure, Recipe
+from burnish.toolchain.space import FlagSpace
+
+Values = dict[Objective, float]
+
+
+class Baseline(Record):
+    machine: str
+    program: Program
+    #: For the subject's compiler, then for each other one.
+    spaces: list[FlagSpace]
+    level: str
+    #: The spread of one run's time, as a share of it.
+    noise: float
+    #: One run of every workload, with its checks.
+    run_s: float
+    #: A project's whole build, by its own command.
+    full_build_s: float = 0
+    #: The sources that the search rebuilds, with their share of the time. Empty means all.
+    hot: dict[str, float] = {}
+
+    def space_of(self, recipe: Recipe) -> FlagSpace:
+        others = (space for space in self.spaces if space.compiler.command == recipe.compiler)
+        return next(others, self.spaces[0])
+
+
+class Candidate(Record):
+    recipe: Recipe
+    program: Program
+
+
+class Built(Record):
+    """A shard of a generation."""
+
+    candidates: list[Candidate]
+    #: How many were compiled, and the core-seconds that took.
+    builds: int
+    busy_s: float
+    threads: int
+    spent_s: float
+
+
+class Entry(Record):
+    candidate: Candidate
+    #: The file with its `Samples`, unless it failed.
+    samples: str | None = None
+    failure: Failure | None = None
+    #: Whether it is a leader that was run again to race against.
+    is_anchor: bool = False
+
+
+class Ran(Record):
+    entries: list[Entry]
+    builds: int
+    busy_s: float
+    threads: int
+    spent_s: float
+    #: The part of `spent_s` that went on running candidates.
+    running_s: float
+    at_ns: int
+
+
+class Trial(Record):
+    """A candidate's fitness."""
+
+    recipe: Recipe
+    digest: str
+    generation: int
+    failure: Failure | None = None
+    is_anchor: bool = False
+    #: The generation that its runs are from: an earlier one, if its binary had been measured.
+    measured_in: int = 0
+    runs: int = 0
+    values: Values = {}
+    #: The baseline's cost over its own, so above 1 is better.
+    ratios: Values = {}
+    #: The standard errors of the ratios' logarithms.
+    errors: Values = {}
+
+
+class Fitness(Record):
+    trials: list[Trial]
+    builds: int
+    busy_s: float
+    threads: int
+    running_s: float
+    spent_s: float
+
+
+class Progress(Record):
+    generation: int = 0
+    spent_s: float = 0
+    builds: int = 0
+    #: The cores that built the last generation, over all shards.
+    threads: int
+    #: Recent costs of one candidate: core-seconds to build it, and seconds to measure it.
+    build_s: float
+    measure_s: float
+
+
+class Selection(Record):
+    """All that the next generation needs."""
+
+    progress: Progress
+    state: dict[str, Any]
+    population: list[Recipe]
+    #: Best first.
+    leaders: list[Trial] = []
+    front: list[Trial] = []
+    #: Failures that may be the compiler's fault.
+    suspects: list[Trial] = []
+
+
+class Share(Record):
+    """How much worse the winner is without these flags."""
+
+    flags: list[str]
+    ratio: float | None = None
+
+
+class Finding(Record):
+    """A failure, reduced to the flags that cause it."""
+
+    reason: str
+    detail: str
+    recipe: Recipe
+    is_minimal: bool
+    reproduce: list[str]
+
+
+class Finalists(Record):
+    #: The winner, cut down, and then what to fall back on.
+    contenders: list[Recipe]
+    without_pgo: Recipe | None
+    front: list[Recipe]
+    shares: list[Share]
+    findings: list[Finding]
+    spent_s: float
+    builds: int

@@ -1,0 +1,124 @@
+"""Builds and runs an experiment's candidates, wherever its settings say."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+
+from burnish.config import Subject
+from burnish.measure.bench import Bench, Program, cases_of, record_profile
+from burnish.measure.sandbox import Sandbox, local_sandbox
+from burnish.subjects.csmith import members
+from burnish.toolchain.builder import Builder
+from burnish.toolchain.planning import plan_for, tool_shell
+from burnish.toolchain.recipe import Build, OutOfTime, Recipe
+from burnish.toolchain.replay import Tools
+from burnish.tune.experiment import Experiment
+from burnish.tune.records import Baseline, Candidate
+
+BASELINE = Recipe()
+
+
+def subjects_of(experiment: Experiment) -> list[Subject]:
+    return [member for subject in experiment.subjects for member in members(subject)]
+
+
+def open_sandbox(
+    experiment: Experiment, subjects: Sequence[Subject], builds: Sequence[Build]
+) -> AbstractContextManager[Sandbox]:
+    if experiment.settings.sandbox == "local":
+        return local_sandbox()
+    from burnish.measure.docker_sandbox import docker_sandbox  # Few runs need Docker's client.
+
+    return docker_sandbox(experiment.settings.docker, subjects, builds)
+
+
+@contextmanager
+def open_bench(experiment: Experiment, baseline: Program) -> Iterator[Bench]:
+    subjects = subjects_of(experiment)
+    with open_sandbox(experiment, subjects, baseline.builds) as sandbox:
+        yield Bench(sandbox, cases_of(subjects), baseline)
+
+
+class Workshop:
+    """A builder for each subject of the training set, sharing the cores."""
+
+    def __init__(self, builders: list[Builder], threads: int) -> None:
+        self.builders, self.threads = builders, threads
+        #: How many candidates were compiled here, and the core-seconds that took.
+        self.builds, self.busy_s = 0, 0.0
+
+    def give_up_at(self, deadline: float) -> None:
+        for builder in self.builders:
+            builder.tools.deadline = deadline
+
+    def lookup(self, recipe: Recipe) -> Program | None:
+        """What an earlier build of the recipe gave. Its binaries may have been discarded."""
+        builds = [builder.lookup(recipe) for builder in self.builders]
+        return Program(builds=list(filter(None, builds))) if all(builds) else None
+
+    def build(self, recipe: Recipe) -> Program:
+        with ThreadPoolExecutor(self.threads) as pool:
+            return Program(builds=list(pool.map(lambda each: each.build(recipe), self.builders)))
+
+    def build_many(
+        self, recipes: Sequence[Recipe], last_start: float = math.inf, most: float = math.inf
+    ) -> list[Candidate]:
+        """Builds in order, on every core, until `last_start` passes or `most` have been compiled."""
+        lock, first = threading.Lock(), self.builds
+
+        def build_in_turn(recipe: Recipe) -> Candidate | None:
+            with lock:
+                is_new = self.lookup(recipe) is None
+                started = self.builds - first
+                is_late = started >= self.threads and time.monotonic() > last_start
+                if is_new and (is_late or started >= most):
+                    return None
+                self.builds += is_new
+            began = time.monotonic()
+            try:
+                return Candidate(recipe=recipe, program=self.build(recipe))
+            except OutOfTime:
+                return None
+            finally:
+                with lock:
+                    self.busy_s += (time.monotonic() - began) * is_new
+
+        with ThreadPoolExecutor(self.threads) as pool:
+            return list(filter(None, pool.map(build_in_turn, recipes)))
+
+
+def train(experiment: Experiment, subject: Subject, run_s: float, build: Build, into: Path) -> None:
+    with open_sandbox(experiment, [subject], [build]) as sandbox:
+        record_profile(sandbox, subject, min(subject.timeout, 10 + 50 * run_s), build, into)
+
+
+@contextmanager
+def open_workshop(
+    experiment: Experiment,
+    threads: int,
+    baseline: Baseline | None = None,
+    store: Path | None = None,
+) -> Iterator[Workshop]:
+    run_s = baseline.run_s if baseline else math.inf
+    with ExitStack() as stack:
+        builders: list[Builder] = []
+        for index, subject in enumerate(subjects_of(experiment)):
+            shares_tools = (
+                builders and not subject.compile_in and not builders[-1].subject.compile_in
+            )
+            tools = (
+                builders[-1].tools
+                if shares_tools
+                else Tools(stack.enter_context(tool_shell(subject)), threads)
+            )
+            folder = (store or experiment.folder / "builds") / str(index)
+            trainer = partial(train, experiment, subject, run_s)
+            builders.append(
+                Builder(subject, plan_for(subject, tools.shell), tools, folder, trainer)
+            )
+        yield Workshop(builders, threads)
