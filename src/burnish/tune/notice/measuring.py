@@ -1,0 +1,155 @@
+"""Measures the searches' winners afresh, together with the standard levels, against -O0."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from burnish.config.notice import Notice
+from burnish.config.tune import Objective
+from burnish.errors import BurnishError
+from burnish.measure.statistics import Comparison, compare
+from burnish.process.machine import machine_type
+from burnish.records import Record
+from burnish.toolchain.recipe import Failure, Recipe
+from burnish.tune.experiment import Experiment
+from burnish.tune.notice import design
+from burnish.tune.race import Race
+from burnish.tune.records import Fitness, Selection, Trial, Values
+from burnish.tune.workshop import BASELINE, open_bench, open_workshop
+
+LEVELS = ["-O1", "-O2", "-O3", "-Ofast"]
+
+
+class Contestant(Record):
+    #: A search, or a level.
+    method: str
+    recipe: Recipe
+    #: What it was chosen for, and the ratio that it was chosen on.
+    objective: Objective | None = None
+    claimed: float | None = None
+    repeat: int = 0
+
+    failure: Failure | None = None
+    values: Values = {}
+    #: -O0's cost over its own: across the programs by geometric mean, and for each.
+    comparisons: dict[Objective, Comparison] = {}
+    by_program: dict[Objective, list[float]] = {}
+
+
+class Contest(Record):
+    machine: str
+    baseline: Values
+    contestants: list[Contestant]
+
+    def champion(self, method: str, objective: Objective) -> list[Contestant]:
+        """Of a search's repeats, the winner that did best; none if all failed."""
+        own = [
+            c
+            for c in self.contestants
+            if (c.method, c.objective) == (method, objective) and not c.failure
+        ]
+        return sorted(own, key=lambda each: each.comparisons[objective].ratio)[-1:]
+
+
+def _levels(levels: Iterable[str]) -> list[Contestant]:
+    return [Contestant(method=level, recipe=Recipe(flags=(level,))) for level in levels]
+
+
+def _winner(tables: Sequence[Path], objective: Objective) -> Trial:
+    """Algorithm 1's `best_sequence`: the best that was ever evaluated."""
+    latest = {trial.digest: trial for table in tables for trial in Fitness.load(table).trials}
+    sound = [trial for trial in latest.values() if not trial.failure]
+    if not sound:
+        raise BurnishError(f"{tables[0].parents[2]}: every candidate failed")
+    return max(sound, key=lambda trial: trial.ratios[objective])
+
+
+def measure_rq1(
+    notice: Notice, training: Experiment, runs: Mapping[str, Experiment], threads: int
+) -> Contest:
+    contestants = _levels(LEVELS)
+    for arm in design.single_objective_arms(notice):
+        run, (objective,) = runs[arm.name], arm.objectives
+        best = _winner(
+            [run.generation(n + 1) / "fitness.json" for n in range(run.generations)], objective
+        )
+        contestants.append(
+            Contestant(
+                method=arm.search,
+                recipe=best.recipe,
+                objective=objective,
+                claimed=best.ratios[objective],
+                repeat=arm.repeat,
+            )
+        )
+    return _hold(training, contestants, notice.rounds, threads)
+
+
+def measure_rq2(notice: Notice, unseen: Experiment, rq1: Contest, threads: int) -> Contest:
+    winners = [
+        c
+        for method in ["novelty", "auto"]
+        for aim in design.OBJECTIVES
+        for c in rq1.champion(method, aim)
+    ]
+    return _hold(unseen, [*_levels(["-O2", "-O3"]), *winners], notice.rounds, threads)
+
+
+def measure_rq4(
+    notice: Notice, single: Experiment, runs: Mapping[str, Experiment], rq1: Contest, threads: int
+) -> Contest:
+    contestants = _levels(LEVELS)
+    contestants += [each.but(method="NS-S") for each in rq1.champion("novelty", "time")]
+    contestants += [each.but(method="NS-MR") for each in rq1.champion("novelty", "memory")]
+    for arm in design.front_arms(notice):
+        run = runs[arm.name]
+        front = Selection.load(run.generation(run.generations) / "selection.json").front
+        contestants += [
+            Contestant(method=arm.search, recipe=each.recipe, repeat=arm.repeat) for each in front
+        ]
+    return _hold(single, contestants, notice.rounds, threads)
+
+
+def _hold(
+    experiment: Experiment, contestants: list[Contestant], rounds: int, threads: int
+) -> Contest:
+    with open_workshop(experiment, threads) as workshop:
+        built = workshop.build_many([BASELINE, *(each.recipe for each in contestants)])
+    baseline, *programs = (candidate.program for candidate in built)
+    for build in baseline.builds:
+        build.require("building the baseline")
+    with open_bench(experiment, baseline) as bench:
+        race = Race(bench, [baseline, *(each for each in programs if not each.failure)], noise=0)
+        race.run(rounds, rounds, math.inf)
+
+    def medians(digest: str) -> Values:
+        return {name: float(np.median(race.costs(digest, name))) for name in design.OBJECTIVES}
+
+    def by_program(digest: str, name: Objective) -> list[float]:
+        usual, own = (
+            np.array([[getattr(reading, name) for reading in each] for each in race.rounds[which]])
+            for which in [baseline.digest, digest]
+        )
+        return list(map(float, np.median(usual / own, axis=0)))
+
+    results = []
+    for contestant, program in zip(contestants, programs, strict=True):
+        if failure := program.failure or race.failures.get(program.digest):
+            results.append(
+                contestant.but(failure=failure, values={}, comparisons={}, by_program={})
+            )
+            continue
+        costs = {
+            name: [race.costs(each.digest, name) for each in [baseline, program]]
+            for name in design.OBJECTIVES
+        }
+        results.append(
+            contestant.but(
+                values=medians(program.digest),
+                comparisons={name: compare(usual, own) for name, (usual, own) in costs.items()},
+                by_program={name: by_program(program.digest, name) for name in design.OBJECTIVES},
+            )
+        )
+    return Contest(machine=machine_type(), baseline=medians(baseline.digest), contestants=results)
