@@ -1,0 +1,19 @@
+rule report_page:
+    input:
+        reported,
+    output:
+        page=report("results/report.html", category="Report"),
+        figures=report(
+            directory("results/figures"),
+            patterns=["{experiment}/{figure}.svg", "{experiment}/{figure}.csv"],
+            category="{experiment}",
+        ),
+    log:
+        "results/report.log",
+    localrule: True
+    conda:
+        "../envs/burnish.yaml"
+    params:
+        title=settings.report.title,
+    script:
+        "../scripts/report/page.py"

@@ -1,0 +1,234 @@
+"""A `tune` experiment on the page."""
+
+import shlex
+from pathlib import Path
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from burnish.files import read_json
+from burnish.report.drawing import ACCENT, INK, MUTED, SECOND, new_figure, svg_of
+from burnish.report.section import Panel, Section, Table
+from burnish.tune import describe
+from burnish.tune.describe import Entry
+
+#: An objective's key in a summary, its axis label, and the unit's size.
+_AXES = {
+    "time": ("time_s", "time (ms)", 1e-3),
+    "cpu": ("cpu_s", "CPU time (ms)", 1e-3),
+    "memory": ("memory_bytes", "peak memory (KiB)", 1024),
+    "size": ("size_bytes", "size (KiB)", 1024),
+    "compile_time": ("compile_s", "compile time (s)", 1),
+    "printed": ("printed", "printed number", 1),
+}
+_MOST_DOTS = 1500
+
+
+def section(path: Path) -> Section:
+    summary = read_json(path)
+    best, search, improved = summary["best"], summary["search"], summary["verdict"] == "improved"
+    snippets = {"Flags": describe.flag_line(best)}
+    targets = {"shell": "Shell", "make": "Makefile", "cmake": "CMake"}
+    if improved:
+        snippets |= {targets[name]: "\n".join(lines) for name, lines in best["recipe"].items()}
+    for role, label in [("without_pgo", "Without PGO"), ("per_file", "Per file")]:
+        if entry := summary[role]:
+            snippets[f"{label}: {describe.gain(entry, summary)}"] = "\n".join(
+                entry["recipe"]["shell"]
+            )
+    for number, finding in enumerate(summary["findings"], start=1):
+        snippets[f"Fault {number}: {finding['reason']} with {shlex.join(finding['flags'])}"] = (
+            "\n".join(finding["reproduce"])
+        )
+    makers = [_comparison, _progress, _shares, _front, _profiles, _failures, _hot_files]
+    return Section(
+        "tune",
+        path.parent.name,
+        describe.headline(summary),
+        improved,
+        f"Against {describe.flag_line(summary['baseline'])}, on fresh, interleaved runs.",
+        snippets,
+        [panel for make in makers if (panel := make(summary))],
+        {
+            "Machine": summary["machine"],
+            "Compiler": best["compiler_version"],
+            "Sandbox": summary["sandbox"],
+            "Search": f"{search['name']}, seed {search['seed']}: {search['builds']} builds in {search['spent_s']:.0f} s",
+            "Noise floor": f"one run of the baseline varies by {summary['noise']:.1%}",
+            "Binary": str(path.parent / best["binary"]),
+        },
+    )
+
+
+def _comparison(summary: Entry) -> Panel:
+    entries = [("baseline", summary["baseline"])]
+    if summary["verdict"] == "improved":
+        entries += [
+            (role.replace("_", " "), summary[role])
+            for role in ["best", "without_pgo", "per_file"]
+            if summary[role]
+        ]
+    entries += [("rejected", each) for each in summary["rejected"] if not each["failure"]]
+    rows = [
+        [
+            label,
+            each["ratio"],
+            *each["interval"],
+            each["time_s"] * 1000,
+            each["memory_bytes"] // 1024,
+            each["size_bytes"],
+        ]
+        for label, each in entries
+    ]
+    header = ["build", "ratio", "low", "high", "time (ms)", "memory (KiB)", "size (bytes)"]
+    note = f"{summary['best']['pairs']} rounds; low and high bound the {summary['confidence']:.0%} interval."
+    return Panel("confirmation", "Confirmation", note, table=Table(header, rows), is_wide=True)
+
+
+def _progress(summary: Entry) -> Panel | None:
+    generations = summary["search"]["generations"]
+    points = [
+        (number, ratio)
+        for number, each in enumerate(generations, start=1)
+        for ratio in each["ratios"]
+    ]
+    if not points:
+        return None
+    ratios = np.array([ratio for _, ratio in points])
+    order, every = np.arange(1, len(ratios) + 1), -(-len(ratios) // _MOST_DOTS)
+    figure = new_figure()
+    axes = figure.subplots()
+    axes.plot(order[::every], ratios[::every], ".", color=MUTED, alpha=0.7, label="candidate")
+    axes.step(order, np.maximum.accumulate(ratios), where="post", color=ACCENT, label="best so far")
+    axes.axhline(summary["best"]["ratio"], color=SECOND, linestyle="--", label="confirmed")
+    axes.axhline(1, color=INK, linewidth=0.7)
+    axes.set(xlabel="candidate", ylabel="ratio to the baseline")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.legend(loc="outside upper center", ncols=3)
+    note = "The search's own figures flatter its winner, which is why it is measured again."
+    return Panel(
+        "progress", "The search", note, svg_of(figure), data=Table(["generation", "ratio"], points)
+    )
+
+
+def _shares(summary: Entry) -> Panel | None:
+    shares = [each for each in summary["best"]["shares"] if each["ratio"]]
+    if not shares:
+        return None
+    names = [describe.part_name(each["flags"]) for each in shares]
+    figure = new_figure(height=0.8 + 0.42 * len(shares))
+    axes = figure.subplots()
+    axes.barh(range(len(shares)), [each["ratio"] - 1 for each in shares], height=0.35, color=ACCENT)
+    for row, name in enumerate(names):
+        label = name if len(name) < 62 else f"{name[:60]}…"
+        axes.annotate(
+            label,
+            (0, row - 0.24),
+            (3, 0),
+            textcoords="offset points",
+            fontsize=9,
+            annotation_clip=False,
+        )
+    axes.set(yticks=[], ylim=(len(shares) - 0.6, -0.7), xlabel="cost of leaving it out")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    data = Table(
+        ["flags", "ratio", "share"],
+        [[n, s["ratio"], s["share"]] for n, s in zip(names, shares, strict=True)],
+    )
+    return Panel(
+        "shares",
+        "What each flag gives",
+        "Effects overlap, so they need not add up.",
+        svg_of(figure),
+        data=data,
+    )
+
+
+def _front(summary: Entry) -> Panel | None:
+    if not (front := summary["front"]):
+        return None
+    units = [_AXES[name] for name in summary["objectives"]]
+    figure = new_figure()
+    axes, tooltips = figure.subplots(), {}
+    for index, entry in enumerate([summary["baseline"], *front]):
+        y, x = (entry[key] / unit for key, _, unit in units[:2])
+        look = (
+            {"color": ACCENT, "marker": "o"}
+            if index
+            else {"color": MUTED, "marker": "s", "label": "baseline"}
+        )
+        axes.plot(
+            [x], [y], linestyle="", markersize=8 if index else 12, gid=f"front-{index}", **look
+        )
+        tooltips[f"front-{index}"] = describe.flag_line(entry)
+    axes.set(ylabel=units[0][1], xlabel=units[1][1])
+    axes.legend()
+    rows = [
+        [*(each[key] / unit for key, _, unit in units), describe.flag_line(each)] for each in front
+    ]
+    table = Table([*(label for _, label, _ in units), "flags"], rows)
+    return Panel(
+        "front",
+        "The Pareto front",
+        "Hover over a point for its flags.",
+        svg_of(figure, tooltips),
+        table,
+    )
+
+
+def _profiles(summary: Entry) -> Panel:
+    roles = {"baseline": MUTED} | ({"best": ACCENT} if summary["verdict"] == "improved" else {})
+    figure = new_figure()
+    memory, cpu = figure.subplots(2, sharex=True)
+    rows = []
+    for role, colour in roles.items():
+        points = [
+            [role, p["elapsed"], p.get("memory_usage"), p.get("cpu_seconds")]
+            for p in summary[role]["profile"]
+        ]
+        elapsed, used, busy = np.array([point[1:] for point in points], float).T
+        # The last sample is taken after the process has ended, and given up its memory.
+        memory.plot(elapsed[:-1] * 1000, used[:-1] / (1 << 20), color=colour, label=role)
+        cpu.plot(elapsed * 1000, busy * 1000, color=colour)
+        rows += points
+    memory.set(ylabel="memory (MiB)")
+    cpu.set(ylabel="CPU (ms)", xlabel="elapsed (ms)")
+    figure.legend(loc="outside upper center", ncols=2)
+    data = Table(["build", "elapsed_s", "memory_bytes", "cpu_s"], rows)
+    return Panel(
+        "profiles",
+        "Resource profiles",
+        "One untimed run of the first workload.",
+        svg_of(figure),
+        data=data,
+    )
+
+
+def _failures(summary: Entry) -> Panel:
+    rows = [*summary["search"]["failures"].items()]
+    rows += [
+        (f"in the confirmation: {each['failure']['reason']}", 1)
+        for each in summary["rejected"]
+        if each["failure"]
+    ]
+    note = (
+        "A candidate that fails never wins."
+        if rows
+        else "Every candidate built and gave the baseline's output."
+    )
+    return Panel(
+        "failures",
+        "Failures by cause",
+        note,
+        table=Table(["cause", "candidates"], rows) if rows else None,
+    )
+
+
+def _hot_files(summary: Entry) -> Panel | None:
+    rows = [[name, round(100 * share, 1)] for name, share in summary["hot_files"].items()]
+    note = "Only these were rebuilt during the search."
+    return (
+        Panel("hot-files", "Where the time goes", note, table=Table(["file", "share (%)"], rows))
+        if rows
+        else None
+    )
