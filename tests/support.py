@@ -1,6 +1,8 @@
 """Helpers that tests of every part share."""
 
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -38,3 +40,39 @@ def burnish(*args, check=True, env=None, cwd=None):
     )
     assert not check or done.returncode == 0, done.stdout
     return done
+
+
+def snakemake(*args, check=True, env=None, cores=2):
+    """Runs the workflow in the current folder, and returns the names of the rules that ran."""
+    done = burnish("run", "--cores", cores, "--printshellcmds", *args, check=check, env=env)
+    done.rules = re.findall(r"^(?:local)?rule (\w+):", done.stdout, re.MULTILINE)
+    return done
+
+
+def write_config(**config):
+    write("config/config.yaml", json.dumps(config, indent=1))
+
+
+def summary_of(name, chain="tune", folder="."):
+    return json.loads(Path(folder, "results", chain, name, "summary.json").read_text())
+
+
+def shell(lines, cwd="."):
+    """Types the lines into a shell."""
+    script = "\n".join([lines] if isinstance(lines, str) else lines)
+    done = subprocess.run(["sh", "-ec", script], cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, f"{script}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+#: About 4 ms at -O0 and a quarter of that at -O2.
+BUSY = """
+    #include <stdio.h>
+    static unsigned mix(unsigned a, unsigned b) { return (a ^ b) % 1000003; }
+    static unsigned work(void) {
+        unsigned total = 0;
+        for (unsigned i = 0; i < 1500000; i++) total += mix(i, i >> 3);
+        return total;
+    }
+    int main(void) { printf("%u\\n", work()); return 0; }
+"""

@@ -12,7 +12,6 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from harness import HERE, RESULTS, load_subjects, workshop
 
 from burnish.config.tune import Space
 from burnish.files import read_json, write_json
@@ -21,9 +20,12 @@ from burnish.toolchain.space import discover
 from burnish.tune.race import Race
 from burnish.tune.searches.menu import PGO, Menu
 from burnish.tune.searches.priors import TABLE
+from harness import HERE, RESULTS, load_subjects, workshop
 
 ROUNDS = 3
 GROUP = 12
+#: Most searches go on from a profile-guided build, so fewer programs are measured without one.
+PLAIN_PROGRAMS = 4
 #: The table is only a guide to other programs, so each estimate is drawn towards these.
 TYPICAL_SPREAD = {"time": 0.008, "size": 0.004}
 IMAGINARY_PROGRAMS = 2
@@ -93,8 +95,8 @@ def write_table(measurements):
 
 def main():
     measurements = []
-    for name, subject in load_subjects(HERE / "training.yaml").items():
-        for pgo in [True, False]:
+    for index, (name, subject) in enumerate(load_subjects(HERE / "training.yaml").items()):
+        for pgo in [True, False] if index < PLAIN_PROGRAMS else [True]:
             path = RESULTS / "priors" / f"{name}-{'pgo' if pgo else 'plain'}.json"
             if not path.exists():
                 write_json(path, measure(subject, pgo))

@@ -110,6 +110,7 @@ def _tune(command: argparse.ArgumentParser) -> None:
     add("--tolerance", metavar="X", help="relative difference allowed between decimals")
     add("--status", metavar="N", help="the exit status to expect")
     add("--test", metavar="CMD", help="a project's tests, which the winner must pass")
+    add("--no-run", action="store_true", help="only build, as for size with a cross compiler")
     add("--run-prefix", metavar="CMD", help="put before the program, such as an emulator")
     add("--sandbox", metavar="KIND", help="local (default) or docker")
     add("--influxdb", metavar="URL", help="store samples there; the token is $INFLUXDB_TOKEN")

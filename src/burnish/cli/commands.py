@@ -37,10 +37,8 @@ def run(options: Namespace) -> None:
         config = _config(work_folder)
     if arguments:  # Whoever speaks to Snakemake wants its own answer.
         on_cluster = any(word.startswith(("--profile", "--executor")) for word in arguments)
-        become_snakemake(
-            work_folder,
-            [*arguments, *([] if on_cluster and not options.cores else _cores(options))],
-        )
+        cores = [] if on_cluster and not options.cores else _cores(options)
+        become_snakemake(work_folder, [*cores, *arguments])
     _follow(work_folder, _cores(options), None)
     _print_findings(work_folder, _summaries(config))
 

@@ -74,7 +74,10 @@ def tune_entry(options: Namespace, work_folder: Path) -> Entry:
     prints = options.prints and {"pattern": options.prints, "maximise": options.maximise}
     limits = dict(limit.partition("=")[::2] for limit in options.limit or [])
     return {
-        "subject": _subject(options, work_folder) | _given(options, _RUNNING) | {"prints": prints},
+        "subject": _subject(options, work_folder)
+        | _given(options, _RUNNING)
+        | {"prints": prints}
+        | ({"run": []} if options.no_run else {}),
         "budget": options.budget or "3m",
         "objectives": options.objectives or (["printed"] if prints else None),
         "limits": limits or None,
@@ -130,7 +133,8 @@ def _merge(node: MutableMapping[str, Any], entry: Entry) -> None:
 
 def _quoted(value: Any) -> Any:
     """Snakemake reads YAML 1.1, in which a bare `no`, `1:30` or `010` is not text."""
+    # Every such word that begins with a letter is shorter than six.
     is_plain = not isinstance(value, str) or re.fullmatch(
-        r"[A-Za-z/-][\w./ =-]{3,}|[1-9]\d*[a-z]+", value
+        r"[A-Za-z/-][\w./ =-]{5,}|-\w\w+|[1-9]\d*[a-z]+", value
     )
     return value if is_plain else SingleQuotedScalarString(value)

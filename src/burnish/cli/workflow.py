@@ -30,7 +30,7 @@ class Output:
     """What Snakemake has said so far."""
 
     lines: list[str] = field(default_factory=list)
-    rule: str = "starting"
+    rule: str = ""
     done: int = 0
     total: int = 0
 

@@ -71,8 +71,13 @@ def _describe(problem: ErrorDetails, documents: Mapping[StrPath, CommentedMap]) 
 def _line_of(node: Any, keys: Sequence[str | int]) -> int | None:
     line = None
     for key in keys:
-        if isinstance(node, CommentedMap) and key in (node.lc.data or {}):
-            line, node = node.lc.key(key)[0] + 1, node[key]
+        names = (
+            {str(name): name for name in node.lc.data or {}}
+            if isinstance(node, CommentedMap)
+            else {}
+        )
+        if str(key) in names:
+            line, node = node.lc.key(names[str(key)])[0] + 1, node[names[str(key)]]
         elif isinstance(node, list) and isinstance(key, int) and key < len(node):
             node = node[key]
     return line

@@ -48,7 +48,11 @@ class Config(Settings):
         for name, tune in self.tune.items():
             for reference in tune.subject or [name]:
                 subject = self._subject_of(f"tune.{name}", reference)
-                if "printed" in [*tune.objectives, *tune.limits] and not subject.prints:
+                if not subject.run and set(tune.watched) - {"size", "compile_time"}:
+                    raise ValueError(
+                        f"tune.{name}: without a workload, only size and compile_time can be tuned"
+                    )
+                if "printed" in tune.watched and not subject.prints:
                     raise ValueError(
                         f"tune.{name}: the objective 'printed' needs the subject's 'prints'"
                     )

@@ -49,8 +49,7 @@ class Subject(Settings):
 
     run: Several[str] = Field(
         ["{exe}"],
-        min_length=1,
-        description="Workloads: shell lines in which `{exe}` is the program.",
+        description="Workloads: shell lines in which `{exe}` is the program. `[]`: do not run it.",
     )
     holdout: Several[str] = Field([], description="Workloads used only to confirm the gain.")
     run_prefix: Words = Field([], description="Words put before the program, such as an emulator.")

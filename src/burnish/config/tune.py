@@ -119,6 +119,11 @@ class Tune(Settings):
     )
 
     @property
+    def watched(self) -> list[Objective]:
+        """The objectives, then whatever else is limited."""
+        return list(dict.fromkeys([*self.objectives, *self.limits]))
+
+    @property
     def uses_docker(self) -> bool:
         compiles = any(isinstance(each, Subject) and each.compile_in for each in self.subject)
         return compiles or self.sandbox == "docker"

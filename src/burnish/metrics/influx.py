@@ -110,10 +110,7 @@ class InfluxStore:
                 path,
                 method,
                 query_params=list(arguments.items()),
-                header_params={
-                    "Content-Type": "text/plain; charset=utf-8",
-                    "Accept": "application/json",
-                },
+                header_params={"Content-Type": "text/plain"} if body else {},
                 body=body or None,
                 _preload_content=False,
                 _return_http_data_only=True,
@@ -123,7 +120,9 @@ class InfluxStore:
             said = (
                 error.body.decode(errors="replace") if isinstance(error.body, bytes) else error.body
             )
-            raise self._error(f"HTTP {error.status} {(said or '').strip()[:300]}{hint}") from None
+            raise self._error(
+                f"HTTP {error.status} {(said or error.reason).strip()[:300]}{hint}"
+            ) from None
         except HTTPError as error:
             raise self._error(f"no answer ({type(error).__name__})") from None
 

@@ -154,7 +154,11 @@ class Engine:
         try:
             with _engine_errors("starting a container"):
                 container.start()
-            with _open_once_read(requests) as sending, replies.open("rb") as receiving:
+            with (
+                suppress(BrokenPipeError),
+                _open_once_read(requests) as sending,
+                replies.open("rb") as receiving,
+            ):
                 program.unlink()
                 yield Launcher(sending, receiving)
         finally:

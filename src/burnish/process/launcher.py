@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -111,8 +111,9 @@ class Launcher:
     replies: IO[bytes]
 
     def run(self, command: Command) -> Outcome:
-        self.requests.write(command.encode())
-        self.requests.flush()
+        with suppress(BrokenPipeError):  # Then there is no reply either.
+            self.requests.write(command.encode())
+            self.requests.flush()
         reply = self.replies.readline().decode()
         if not reply:
             raise BurnishError(f"the launcher, or its container, ended while {command.argv[0]} ran")

@@ -53,7 +53,7 @@ def section(path: Path) -> Section:
             "Machine": summary["machine"],
             "Compiler": best["compiler_version"],
             "Sandbox": summary["sandbox"],
-            "Search": f"{search['name']}, seed {search['seed']}: {search['builds']} builds in {search['spent_s']:.0f} s",
+            "Search": "{name}, seed {seed}: {builds} builds in {spent_s:.0f} s".format(**search),
             "Noise floor": f"one run of the baseline varies by {summary['noise']:.1%}",
             "Binary": str(path.parent / best["binary"]),
         },
@@ -74,8 +74,8 @@ def _comparison(summary: Entry) -> Panel:
             label,
             each["ratio"],
             *each["interval"],
-            each["time_s"] * 1000,
-            each["memory_bytes"] // 1024,
+            each["time_s"] and each["time_s"] * 1000,
+            each["memory_bytes"] and each["memory_bytes"] // 1024,
             each["size_bytes"],
         ]
         for label, each in entries
@@ -176,7 +176,9 @@ def _front(summary: Entry) -> Panel | None:
     )
 
 
-def _profiles(summary: Entry) -> Panel:
+def _profiles(summary: Entry) -> Panel | None:
+    if not summary["baseline"]["profile"]:
+        return None
     roles = {"baseline": MUTED} | ({"best": ACCENT} if summary["verdict"] == "improved" else {})
     figure = new_figure()
     memory, cpu = figure.subplots(2, sharex=True)

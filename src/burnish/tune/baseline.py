@@ -71,7 +71,8 @@ def establish(experiment: Experiment, threads: int, clock: Clock) -> tuple[Basel
 
 def _spaces(experiment: Experiment, workshop: Workshop) -> list[FlagSpace]:
     wanted, first = experiment.settings.space, workshop.builders[0]
-    if "compile_time" in experiment.watched:  # Two builds and a run have no one compile time.
+    # A profile needs a run, and two builds with a run between have no one compile time.
+    if "compile_time" in experiment.settings.watched or not first.subject.run:
         wanted = wanted.model_copy(update={"pgo": False})
     own_flags = [flag for builder in workshop.builders for flag in builder.plan.own_flags]
     others = [identify(shlex.split(command), first.tools.shell) for command in wanted.compilers]
@@ -101,6 +102,8 @@ def _build(experiment: Experiment, workshop: Workshop, space: FlagSpace) -> Prog
 
 def _steadiness(bench: Bench) -> tuple[float, float]:
     """The noise of one run and its duration. These runs also show a program that does not repeat."""
+    if not bench.cases:
+        return 0, 0
     began, times = time.monotonic(), list[float]()
     while len(times) < 2 or (
         len(times) < _REPEATS and time.monotonic() - began < _SECONDS_ON_REPEATS
@@ -116,7 +119,7 @@ def _has_cold_files(experiment: Experiment, workshop: Workshop) -> bool:
         len(workshop.builders) == 1
         and bool(first.subject.directory)
         and len(first.plan.compiles) >= _LARGE_TREE
-        and not {"size", "compile_time", "memory"} & set(experiment.watched)
+        and not {"size", "compile_time", "memory"} & set(experiment.settings.watched)
         and not experiment.settings.space.compilers
         and not first.subject.run_prefix
     )

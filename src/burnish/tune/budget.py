@@ -94,7 +94,9 @@ class Allowance:
 
     @property
     def compile_s(self) -> float:
-        return (self.slice_s - JOB_S) * (1 - self.selection.progress.measure_s / self.candidate_s)
+        return (self.slice_s - 2 * JOB_S) * (
+            1 - self.selection.progress.measure_s / self.candidate_s
+        )
 
     @property
     def builds(self) -> float:

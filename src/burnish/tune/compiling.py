@@ -1,6 +1,7 @@
 """Builds one shard of a generation, for as long as its share of the budget lasts."""
 
 import math
+import time
 
 from burnish.tune.budget import Allowance, Clock
 from burnish.tune.experiment import Experiment
@@ -29,7 +30,7 @@ def compile_shard(
     with open_workshop(experiment, threads, baseline) as workshop:
         # A build that runs a little over is worth finishing; minimising makes up the time.
         workshop.give_up_at(clock.began + left_s + build_s / 2)
-        last_start = clock.began + allowance.compile_s - build_s / 2
+        last_start = time.monotonic() + allowance.compile_s - build_s / 2
         candidates = workshop.build_many(selection.population[shard::shards], last_start, most)
     return Built(
         candidates=candidates,

@@ -28,6 +28,7 @@ from burnish.tune.objectives import (
     build_values,
     cost_matrix,
     pareto_indices,
+    round_values,
     within_limits,
 )
 from burnish.tune.race import Race
@@ -195,7 +196,7 @@ class _Judge:
 
     def _compile_times(self, recipes: list[Recipe]) -> dict[Recipe, Floats]:
         """Fresh builds, one at a time and in turn."""
-        if "compile_time" not in self.experiment.watched:
+        if "compile_time" not in self.experiment.settings.watched:
             return {}
         times: dict[Recipe, list[float]] = {recipe: [] for recipe in recipes}
         for _ in range(_COMPILE_ROUNDS):
@@ -216,8 +217,7 @@ class _Judge:
         compile_times: Floats | None,
     ) -> Result:
         digest, subjects = program.digest, self.experiment.subjects
-        observed = [name for name in MEASURED if name != "printed" or subjects[0].prints]
-        costs = {name: race.costs(digest, name) for name in observed}
+        costs = {name: race.costs(digest, name) for name in round_values(race.rounds[digest][0])}
         costs["size"] = np.full(LEAST_CONFIRM_ROUNDS * 4, build_values(program)["size"])
         if compile_times is not None:
             costs["compile_time"] = compile_times
@@ -239,7 +239,7 @@ class _Judge:
                 for name, each in costs.items()
             },
             holdout=holdout,
-            profile=race.profiles[digest][0],
+            profile=next(iter(race.profiles[digest]), []),
         )
 
     def _compare(self, baseline: Floats, candidate: Floats) -> Comparison:

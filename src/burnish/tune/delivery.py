@@ -66,7 +66,8 @@ class Delivery:
         compiler, shell = self.builder.compiler_of(self.recipe), self.builder.tools.shell
         runs = workload_lines(subject, "PROGRAM")
         exe = f'"$tuned"/{shlex.quote(subject.exe or "")}'
-        merge = f'{shlex.quote(pgo.merger(compiler, shell))} merge -o "{_PROFILE}/{pgo.MERGED}" "{_PROFILE}"/*.profraw'
+        merger = shlex.quote(pgo.merger(compiler, shell))
+        merge = f'(cd "{_PROFILE}" && {merger} merge -o {pgo.MERGED} ./*.profraw)'
         return [
             f'export BURNISH_PROFILE="$PWD/profile" tuned="$PWD/{copy}"',
             *build(" BURNISH_PGO=generate"),
@@ -162,45 +163,46 @@ class Delivery:
             Path(step.output).name for step in plan.steps if step.kind in ("library", "program")
         ]
         use = " ".join(f'"{flag}"' for flag in pgo.use_flags(compiler, _PROFILE))
-        stages = f'case $BURNISH_PGO in generate) set -- "$@" "{pgo.GENERATE}={_PROFILE}";; use) set -- "$@" {use};; esac; '
-        profile = stages if recipe.pgo else ""
+        stages = f"""\
+case $role.$BURNISH_PGO in
+  other.*|cold.*) ;;
+  *.generate) set -- "$@" "{pgo.GENERATE}={_PROFILE}";;
+  *.use) set -- "$@" {use};;
+esac
+"""
         return f"""\
-# Adds Burnish's flags to the commands that build {program_name(subject)}, and to no others.
-role=link libs=
+# Adds Burnish's flags to the commands that build {program_name(subject)!r}, and to no others.
+role=link last= output=
 for arg; do
+  [ "$last" != -o ] || output=$arg
+  last=$arg
   case $arg in
-    {_PROBES}) role=other; break;;
+    {_PROBES}) role=other output=; break;;
     {self._pattern(usual)}) role=tuned;;
     {self._pattern(special)}) role=own-level;;
     {self._pattern(cold)}) [ $role = tuned ] || role=cold;;
     -c|-E|-S|-M|-MM|-v|--version|-dump*|-print*) [ $role != link ] || role=other;;
-    {self._pattern(links[-1:], anywhere=True)}) [ "$last" != -o ] || {{ libs=yes; [ $role != link ] || role=tuned; }};;
-    {self._pattern(links[:-1], anywhere=True)}) [ "$last" != -o ] || [ $role != link ] || role=tuned;;
   esac
-  last=$arg
 done
+case $role:$output in {"|".join(f"link:{each}" for each in _anywhere(links))}) role=tuned;; esac
 case $role in
-  tuned) {profile}set -- "$@" {shlex.join(flags)};;
-  own-level) {profile}set -- "$@" {shlex.join(flag for flag in flags if not is_level(flag))};;
+  tuned) set -- "$@" {shlex.join(flags)};;
+  own-level) set -- "$@" {shlex.join(flag for flag in flags if not is_level(flag))};;
   cold) set -- "$@" {shlex.join(subject.own_flags)};;
-  link) {profile}set -- "$@" {shlex.join(flag for flag in flags if flag.startswith(_FOR_EVERY_LINK))};;
+  link) set -- "$@" {shlex.join(flag for flag in flags if flag.startswith(_FOR_EVERY_LINK))};;
 esac
-[ -z "$libs" ] || set -- "$@" {shlex.join(subject.libs)}
-exec {command} "$@"
+case $output in {"|".join(_anywhere(links[-1:]))}) set -- "$@" {shlex.join(subject.libs)};; esac
+{stages * recipe.pgo}exec {command} "$@"
 """
 
-    def _pattern(self, names: Sequence[str], anywhere: bool = False) -> str:
-        """A `case` pattern for these files, wherever the tree is."""
+    def _pattern(self, sources: Sequence[str]) -> str:
+        """A `case` pattern for these sources as the build spells them, wherever the tree is."""
         root = f"{self.builder.plan.root}/"
-
-        def spellings(name: str) -> Iterable[str]:
-            quoted = shlex.quote(name.removeprefix(root))
-            return (
-                [quoted, f"*/{quoted}"]
-                if anywhere
-                else [f"*/{quoted}" if name.startswith(root) else quoted]
-            )
-
-        return (
-            "|".join(dict.fromkeys(each for name in names for each in spellings(name))) or "/none/"
+        spellings = (
+            "*/" * name.startswith(root) + shlex.quote(name.removeprefix(root)) for name in sources
         )
+        return "|".join(dict.fromkeys(spellings)) or "/none/"
+
+
+def _anywhere(names: Iterable[str]) -> list[str]:
+    return [prefix + shlex.quote(name) for name in names for prefix in ["", "*/"]]

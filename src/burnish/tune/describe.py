@@ -50,6 +50,8 @@ def headline(summary: Entry) -> str:
 
 
 def costs(entry: Entry) -> str:
+    if entry["time_s"] is None:
+        return f"size {size(entry['size_bytes'])}; not run, so its output is unchecked"
     printed = f"   printed {entry['printed']:.4g}" if "printed" in entry else ""
     return (
         f"time {seconds(entry['time_s']):>8}   memory {size(entry['memory_bytes']):>9}   "

@@ -5,11 +5,10 @@ starts a new folder and loses nothing; one that does not finds everything done.
 """
 
 import math
-from functools import cached_property
 from pathlib import Path
 
 from burnish.config import Subject, Tune
-from burnish.config.tune import MAX_GENERATIONS, Budget, Objective
+from burnish.config.tune import MAX_GENERATIONS, Budget
 from burnish.files import StrPath, digest, read_json, write_json
 from burnish.records import Record
 
@@ -61,11 +60,6 @@ class Experiment(Record):
     @property
     def budget(self) -> Budget:
         return budget_of(self.settings)
-
-    @cached_property
-    def watched(self) -> list[Objective]:
-        """The objectives, then whatever else is limited."""
-        return list(dict.fromkeys([*self.settings.objectives, *self.settings.limits]))
 
     def generation(self, number: int) -> Path:
         return self.folder / "generations" / str(number)

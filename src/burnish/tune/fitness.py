@@ -60,7 +60,7 @@ def _trial(
     rounds = defaultdict(list)
     for row in rows:
         rounds[row["round"]].append(row)
-    for objective in filter(rows[0].__contains__, MEASURED):
+    for objective in [name for name in MEASURED if rows and name in rows[0]]:
         own, paired = (
             np.log([[row[field] for row in each] for each in rounds.values()]).mean(axis=1)
             for field in [objective, f"baseline_{objective}"]

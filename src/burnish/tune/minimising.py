@@ -193,7 +193,7 @@ class _Trimmer:
             [self.baseline.program, *(each.program for each in sound)],
             self.baseline.noise,
         )
-        if set(self.experiment.watched) & set(MEASURED):
+        if set(self.experiment.settings.watched) & set(MEASURED):
             until = time.monotonic() + share * (self.deadline - time.monotonic())
             while race.wants_more(_LEAST_ROUNDS, _MOST_ROUNDS, until) and not self._is_settled(
                 race, sound
@@ -214,7 +214,7 @@ class _Trimmer:
 
     def _is_settled(self, race: Race, sound: list[Candidate]) -> bool:
         """Whether every loss is clearly above or below what is negligible."""
-        first = next(name for name in self.experiment.watched if name in MEASURED)
+        first = next(name for name in self.experiment.settings.watched if name in MEASURED)
         if race.count < _LEAST_ROUNDS or not sound or sound[0].program.digest not in race.running:
             return race.count >= _LEAST_ROUNDS
         others = race.running.keys() - {sound[0].program.digest, self.baseline.program.digest}
@@ -238,7 +238,7 @@ class _Trimmer:
             )
             if name in MEASURED
             else math.log(usual[name] / own[name])
-            for name in self.experiment.watched
+            for name in self.experiment.settings.watched
         }
 
     def _shares(self, winner: Recipe, losses: dict[tuple[str, ...], float]) -> list[Share]:

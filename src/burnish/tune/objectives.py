@@ -39,7 +39,7 @@ def round_values(readings: Sequence[Reading]) -> Values:
     return {
         objective: geometric_mean([getattr(reading, objective) for reading in readings])
         for objective in MEASURED
-        if getattr(readings[0], objective)
+        if readings and getattr(readings[0], objective)
     }
 
 

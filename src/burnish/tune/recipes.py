@@ -82,7 +82,7 @@ def cmake_lines(flags: Sequence[str], compiler: Compiler, recipe: Recipe) -> lis
             pgo.use_flags(compiler, "${CMAKE_BINARY_DIR}" if compiler.family == "clang" else None)
         )
         lines += [
-            f"# Build with -DPGO={pgo.GENERATE}; run the workloads{_merging(compiler)}; then build with -UPGO",
+            f"# cmake -DPGO={pgo.GENERATE}; run the workloads{_merging(compiler)}; then cmake -UPGO",
             f'set(PGO "{use}" CACHE STRING "Profile flags")',
         ]
         line += " ${PGO}"

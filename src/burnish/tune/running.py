@@ -137,7 +137,9 @@ class _Measurer:
         self, race: Race, programs: list[Program], anchors: list[Program], deadline: float
     ) -> None:
         settings, reference = self.experiment.settings, self.baseline.program
-        measured = [objective for objective in self.experiment.watched if objective in MEASURED]
+        measured = [
+            objective for objective in self.experiment.settings.watched if objective in MEASURED
+        ]
         if settings.search != "auto" or not measured:
             runs = settings.measuring.runs if measured else 1
             return race.run(runs, runs, math.inf)

@@ -119,6 +119,7 @@ class _Writer:
             "compiler_version": f"{compiler.family} {compiler.version}",
             "flags": full_flags(self.experiment.subjects[0], recipe),
             "pgo": recipe.pgo,
+            **dict.fromkeys(["time_s", "memory_bytes", "size_bytes"]),
             "files": recipe.only and list(map(self.in_project, recipe.only)),
             **{
                 name: round(value) if name.endswith("_bytes") else value

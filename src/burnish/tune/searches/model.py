@@ -4,35 +4,93 @@ A candidate's log gain is taken to be the sum of its changes' effects. Most effe
 are large, so the prior is Student's t, fitted by reweighting a Bayesian linear regression.
 """
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from burnish.config.tune import Objective
+from burnish.records import Record
 from burnish.tune.objectives import Floats
+from burnish.tune.records import Values
+from burnish.tune.searches.menu import PGO, Menu
+from burnish.tune.searches.priors import Belief
 
-_DEGREES_OF_FREEDOM = 2
-_REFITS = 4
+#: How far apart two builds can be through code layout alone, or effects that do not add up.
+LAYOUT_NOISE = 0.008
+
+_DEGREES_OF_FREEDOM = 1
+_REFITS = 8
+#: A generation's ratios share the baseline's runs, and so their luck.
+_GENERATION_OFFSET = Belief(0, 0.01)
+_INTERCEPT = Belief(0, 1)
 
 
-@dataclass(frozen=True)
-class Posterior:
+class Point(Record):
+    #: Which compiler's menu.
+    menu: int
+    changes: list[str]
+
+
+class Observation(Point):
+    digest: str
+    measured_in: int
+    #: Log ratios and their errors; empty if it failed.
+    gains: Values
+    errors: Values
+
+
+class Posterior(NamedTuple):
     mean: Floats
     spread: Floats
 
 
-def fit(design: Floats, gains: Floats, errors: Floats, mean: Floats, spread: Floats) -> Posterior:
-    """`design` has a row for each candidate and a 1 for each of its changes."""
+def effects(
+    menu: Menu, observations: Sequence[Observation], pgo: bool, objective: Objective
+) -> Posterior:
+    """Of each of the menu's changes, when it is made to a build with, or without, a profile."""
+    generations = sorted({each.measured_in for each in observations})
+    beliefs = [menu.prior(change, pgo, objective) for change in menu.changes]
+    beliefs += [*[_GENERATION_OFFSET] * len(generations), _INTERCEPT]
+    design = np.zeros((len(observations), len(beliefs)))
+    gains, errors = np.zeros((2, len(observations)))
+    first_of: dict[str, Observation] = {}
+    for row, each in enumerate(observations):
+        design[row, menu.indices(each.changes)] = 1
+        twin = first_of.setdefault(each.digest, each)
+        if set(twin.changes) != set(
+            each.changes
+        ):  # One binary, so what they differ in does nothing.
+            design[row, menu.indices(twin.changes)] -= 1
+            errors[row] = 1e-4
+        else:
+            design[row, [len(menu.changes) + generations.index(each.measured_in), -1]] = 1
+            # What a flag does with a profile says only a little about what it does without.
+            unexplained = LAYOUT_NOISE * (1 if (PGO in each.changes) == pgo else 4)
+            gains[row], errors[row] = (
+                each.gains[objective],
+                math.hypot(each.errors[objective], unexplained),
+            )
+    mean, spread = _regress(design, gains, errors, Posterior(*np.array(beliefs, float).T))
+    return Posterior(mean[: len(menu.changes)], spread[: len(menu.changes)])
+
+
+def _regress(design: Floats, gains: Floats, errors: Floats, prior: Posterior) -> Posterior:
     seen = design.any(axis=0)
-    posterior = Posterior(mean.copy(), spread.copy())
     weighted = design[:, seen] / errors[:, None]
-    evidence, surprise = weighted.T @ weighted, weighted.T @ ((gains - design @ mean) / errors)
-    variance = prior = spread[seen] ** 2
+    evidence, surprise = (
+        weighted.T @ weighted,
+        weighted.T @ ((gains - design @ prior.mean) / errors),
+    )
+    variance = expected = prior.spread[seen] ** 2
     for _ in range(_REFITS):
         covariance = np.linalg.inv(evidence + np.diag(1 / variance))
         shift, uncertainty = covariance @ surprise, np.diag(covariance)
-        variance = (_DEGREES_OF_FREEDOM * prior + shift**2 + uncertainty) / (
+        variance = (_DEGREES_OF_FREEDOM * expected + shift**2 + uncertainty) / (
             _DEGREES_OF_FREEDOM + 1
         )
+    posterior = Posterior(prior.mean.copy(), prior.spread.copy())
     posterior.mean[seen] += shift
     posterior.spread[seen] = np.sqrt(uncertainty)
     return posterior

@@ -29,7 +29,6 @@ _SPEED = {
     "-Oz": Belief(-0.35, 0.1),
     "-flto": Belief(0.01, 0.03),
     "pgo": Belief(0.08, 0.1),
-    "compiler": Belief(0, 0.08),
     "opt-in": Belief(0.01, 0.04),
 }
 _SIZE = {
@@ -39,7 +38,6 @@ _SIZE = {
     "-Oz": Belief(0.45, 0.15),
     "-flto": Belief(0.1, 0.1),
     "pgo": Belief(0.05, 0.15),
-    "compiler": Belief(0, 0.1),
 }
 
 

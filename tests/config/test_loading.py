@@ -1,0 +1,80 @@
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from burnish.config.loading import validate
+from burnish.config.values import parse_seconds
+from burnish.errors import BurnishError
+from support import ROOT, write
+
+SUBJECT = "subjects:\n  lz:\n    sources: lz.c\n"
+
+
+def load(text):
+    """As Snakemake does it: PyYAML's values, with the file at hand for line numbers."""
+    path = write("config.yaml", text)
+    return validate(yaml.safe_load(path.read_text()) or {}, [path])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            SUBJECT + "tune:\n  lz:\n    budgte: 3m\n",
+            "line 6: tune.lz.budgte: unknown key; did you mean 'budget'",
+        ),
+        ("tunes: {}\n", "line 1: tunes: unknown key; did you mean 'tune'"),
+        (
+            "tune:\n  a:\n    subject:\n      source: a.c\n",
+            "line 4: tune.a.subject.source: .* 'sources'",
+        ),
+        (SUBJECT + "tune:\n  lz: {search: novelity}\n", "line 5: .* did you mean 'novelty'"),
+        (SUBJECT + "tune:\n  lzz:\n", "tune.lzz: no subject is called 'lzz'; did you mean 'lz'"),
+        (SUBJECT + "tune:\n  lz: {budget: '1,5m'}\n", "line 5: .* cannot read '1,5m'"),
+        (SUBJECT + "tune:\n  lz: {limits: {size: 5}}\n", "5 is ambiguous"),
+        (SUBJECT + "tune:\n  lz: {generations: 99999}\n", "line 5: .* less than or equal to 2000"),
+        (SUBJECT + "    run: ./lz big.txt\n", "never runs the program"),
+        (SUBJECT + "    flags: -DA='b\n", "line 4: .* No closing quotation"),
+        (SUBJECT + "  lz:\n    sources: other.c\n", "line 4: .*duplicate key"),
+        ("subjects:\n  no:\n    sources: a.c\n", "reads this name as False.* quotes"),
+        ("subjects:\n  1.10:\n    sources: a.c\n", "reads this name as 1.1.* quotes"),
+        ("subjects:\n  ../up:\n    sources: a.c\n", "cannot name a folder"),
+        (SUBJECT + "tune:\n  lz: {influxdb: 'http://me:secret@host'}\n", "INFLUXDB_TOKEN"),
+    ],
+)
+def test_a_mistake_is_named_with_its_place(text, message):
+    with pytest.raises(BurnishError, match=f"config.yaml.*{message}") as error:
+        load(text)
+    assert "secret" not in str(error.value)
+
+
+@pytest.mark.parametrize("budget", ["5m", "5 min", "300", "300s", "5 Minutes", "4m60s", "'300'"])
+def test_durations(budget):
+    assert load(f"{SUBJECT}tune:\n  lz: {{budget: {budget}}}\n").tune["lz"].budget.time == 300
+
+
+@pytest.mark.parametrize("flags", ["-O2 -DA='b c'", "[-O2, -DA=b c]", "[\"-O2 -DA='b c'\"]"])
+def test_flags_as_a_string_or_a_list(flags):
+    assert load(f"{SUBJECT}    flags: {flags}\n").subjects["lz"].flags == ["-O2", "-DA=b c"]
+
+
+def test_a_file_saved_on_windows_means_the_same():
+    clean = SUBJECT + "tune:\n  lz:\n"
+    assert load("\ufeff" + clean.replace("\n", "\r\n\r\n# note\r\n")) == load(clean)
+
+
+@given(st.text("0123456789.,smh -e", max_size=8))
+def test_a_duration_is_read_or_refused(text):
+    try:
+        assert parse_seconds(text) >= 0
+    except ValueError as error:
+        assert "write it like" in str(error)
+
+
+@pytest.mark.parametrize(
+    "path", [*ROOT.glob("config/**/*.yaml"), ROOT / "src/burnish/cli/starter.yaml"], ids=str
+)
+def test_shipped_configs_are_sound(path):
+    config = validate(yaml.safe_load(path.read_text()), [path])
+    assert config.tune or config.order or config.notice

@@ -1,0 +1,40 @@
+import pytest
+
+from burnish.measure.monitor import parse_profile
+
+NETWORK = "Inter-| Receive\n face |bytes packets\n    lo: {0} 2 0 0 0 0 0 0 {0} 3 0 0 0 0 0 0\n"
+VERSION_1 = {
+    "cpuacct/cpuacct.usage": "{0}000000\n",
+    "memory/memory.usage_in_bytes": "{0}\n",
+    "blkio/blkio.throttle.io_service_bytes": "8:0 Read {0}\n8:0 Write 7\n8:0 Total 9\n8:1 Read {0}\nTotal 9\n",
+}
+VERSION_2 = {
+    "cpu.stat": "usage_usec {0}000\nuser_usec 5\nsystem_usec 6\n",
+    "memory.current": "{0}\n",
+    "io.stat": "8:0 rbytes={0} wbytes=7 rios=1 wios=2 dbytes=0\n8:1 rbytes={0} wbytes=0\n",
+}
+
+
+@pytest.mark.parametrize("files", [VERSION_1, VERSION_2])
+def test_both_cgroup_versions_give_the_same_series(files):
+    files = {f"/sys/fs/cgroup/{name}": text for name, text in files.items()} | {
+        "/proc/net/dev": NETWORK
+    }
+    samples = "".join(
+        f"{elapsed}\0{name}\0{text.format(value)}\0"
+        for elapsed, value in [(0, 100), (0.5, 400)]
+        for name, text in files.items()
+    )
+    assert parse_profile(samples.encode())[1] == pytest.approx(
+        {
+            "elapsed": 0.5,
+            "cpu_seconds": 0.3,
+            "memory_usage": 400,
+            "disk_read_bytes": 600,
+            "disk_write_bytes": 0,
+            "rx_bytes": 300,
+            "rx_packets": 0,
+            "tx_bytes": 300,
+            "tx_packets": 0,
+        }
+    )

@@ -1,0 +1,1 @@
+unsigned cold1(void) { return 1; }

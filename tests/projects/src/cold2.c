@@ -1,0 +1,1 @@
+unsigned cold2(void) { return 2; }

@@ -1,0 +1,1 @@
+unsigned cold3(void) { return 3; }

@@ -1,0 +1,1 @@
+unsigned cold4(void) { return 4; }

@@ -1,0 +1,1 @@
+unsigned cold5(void) { return 5; }

@@ -1,0 +1,124 @@
+"""Projects with builds of their own, and awkward habits."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from burnish.errors import BurnishError
+from burnish.files import file_digest
+from burnish.toolchain.elf import loaded_image
+from burnish.toolchain.recipe import Recipe
+from burnish.tune.delivery import Delivery
+from burnish.tune.instructions import build_lines
+from burnish.tune.workshop import open_workshop
+from support import ROOT, needs, shell, write
+from tuning import experiment_of, tune
+
+KINDS = {
+    "make": {"build": "./configure && make", "exe": "app", "test": "make check"},
+    "cmake": {"build": "mkdir build && cd build && cmake .. && make", "exe": "build/app"},
+    "meson": {"build": "meson setup build && ninja -C build", "exe": "build/app"},
+}
+
+
+def project(kind, **settings):
+    shutil.copytree(ROOT / "tests/projects" / kind, "my project")
+    shutil.copytree(ROOT / "tests/projects/src", "my project/src")
+    return {"directory": "my project", **KINDS[kind], **settings}
+
+
+def snapshot():
+    return {
+        path: (file_digest(path), path.stat().st_mtime_ns)
+        for path in Path("my project").rglob("*")
+        if path.is_file()
+    }
+
+
+@pytest.mark.parametrize("kind", [pytest.param(kind, marks=needs(kind)) for kind in KINDS])
+def test_a_project_is_tuned_on_its_hot_files_and_confirmed_by_its_own_build(kind):
+    subject = project(kind)
+    shell(subject["build"], cwd="my project")  # As it comes: with an earlier build in it.
+    expected, before = shell(f"'my project/{subject['exe']}'"), snapshot()
+    summary = tune(subject, budget="3 builds", generations=1, space={"pgo": False})
+    assert snapshot() == before
+    assert summary["verdict"] == "improved" and summary["best"]["ratio"] > 1.3, summary["text"]
+    assert [Path(name).name for name in summary["hot_files"]] == ["hot.c"]
+    assert not summary["search"]["failures"]
+    assert shell(f"results/tune/it/{summary['best']['binary']}") == expected
+
+    shutil.rmtree("my project")
+    project(kind)
+    shell(summary["best"]["recipe"]["shell"])
+    assert shell(f"tuned/{subject['exe']}") == expected
+    assert loaded_image([Path("tuned", subject["exe"])])[1] == pytest.approx(
+        loaded_image([Path("results/tune/it/best/bin/app")])[1], abs=200
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "compiler"),
+    [
+        ("make", "gcc"),
+        pytest.param("make", "clang-19", marks=needs("clang-19")),
+        pytest.param("cmake", "gcc", marks=needs("cmake")),
+    ],
+)
+def test_lto_and_pgo_reach_static_and_shared_libraries(kind, compiler):
+    subject = project(kind, compiler=compiler)
+    with open_workshop(experiment_of(subject), 2) as workshop:
+        builder, plain = workshop.builders[0], Recipe(flags=("-O2", "-flto"))
+        profiled = plain.but(pgo=True)
+        digests = [
+            builder.build(recipe).require("the replay").digest
+            for recipe in [Recipe(), plain, profiled]
+        ]
+        full = Delivery(builder, profiled).build(Path("full")).require("the full build")
+        lines = build_lines(builder, profiled, Path("wrappers"))
+    assert len(set(digests)) == 3
+    shell(lines)
+    by_hand = Path("tuned", subject["exe"]) if kind == "make" else Path("tuned/build/libz.so.1")
+    assert loaded_image([by_hand]) == loaded_image(
+        [full.program if kind == "make" else Path("full/lib/libz.so.1")]
+    )
+    assert list(Path("profile").iterdir())
+
+
+def test_an_edit_rebuilds_only_the_objects_that_it_touches():
+    subject = project("make")
+
+    def objects_after_a_candidate():
+        experiment = experiment_of(subject)
+        with open_workshop(experiment, 2) as workshop:
+            workshop.build(Recipe(flags=("-O2",), only=("src/hot.c",)))
+        assert experiment_of(subject).run == experiment.run
+        return experiment.run, set(Path("results/cache/objects").iterdir())
+
+    run, objects = objects_after_a_candidate()
+    write("my project/src/cold1.c", "unsigned cold1(void) { return 2 - 1; }\n")
+    new_run, new_objects = objects_after_a_candidate()
+    assert run != new_run and len(objects) == 8 and len(new_objects - objects) == 1
+
+
+def test_a_winner_must_pass_the_projects_tests():
+    subject = project("make", test="nm app | grep -q ' mix'")  # Optimising inlines it.
+    summary = tune(subject, budget="2 builds", generations=1, space={"pgo": False})
+    assert summary["verdict"] == "no gain"
+    assert summary["rejected"][0]["failure"]["reason"] == "tests failed"
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (
+            {"build": f"echo 'int main(){{}}' >a.c; {shutil.which('gcc')} a.c -o app"},
+            "no compile of app was seen",
+        ),
+        ({"exe": "ap"}, "made no ap; the programs that it linked are: generate app"),
+        ({"build": "make"}, r"(?s)the build `make`.*status 2.*No targets"),
+    ],
+)
+def test_a_build_that_cannot_be_tuned_is_explained(settings, message):
+    with pytest.raises(BurnishError, match=message):
+        tune(project("make", **settings))

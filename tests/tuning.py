@@ -1,0 +1,83 @@
+"""Runs the tune chain's stages in this process, which is much quicker than through Snakemake."""
+
+from contextlib import contextmanager
+from pathlib import Path
+
+from burnish.config import Subject
+from burnish.config.loading import validate
+from burnish.files import write_json
+from burnish.measure.bench import Bench, Program, cases_of
+from burnish.measure.sandbox import local_sandbox
+from burnish.toolchain.planning import open_builder
+from burnish.toolchain.recipe import Recipe
+from burnish.tune.baseline import establish
+from burnish.tune.budget import Clock
+from burnish.tune.compiling import compile_shard
+from burnish.tune.confirming import confirm
+from burnish.tune.describe import closing_lines
+from burnish.tune.experiment import plan_experiment
+from burnish.tune.fitness import query_fitness
+from burnish.tune.minimising import choose_finalists
+from burnish.tune.running import run_generation
+from burnish.tune.selecting import discard_losers, select
+from burnish.tune.summary import summarise
+from support import summary_of, write
+
+QUICK = {"budget": "6 builds", "generations": 2, "measuring": {"confirm_runs": 25}}
+
+
+def experiment_of(subject, **settings):
+    config = validate({"tune": {"it": {"subject": subject, **QUICK, **settings}}})
+    return plan_experiment("it", config.tuning("it"))
+
+
+def first_generation(experiment):
+    baseline, selection = establish(experiment, 2, Clock())
+    built = compile_shard(experiment, baseline, selection, 0, 2, Clock())
+    return baseline, run_generation(experiment, baseline, selection, [built], Clock())
+
+
+def tune(subject, **settings):
+    """The summary, with every trial of the search and the closing text added."""
+    experiment, tables = experiment_of(subject, **settings), []
+    baseline, selection = establish(experiment, 2, Clock())
+    for generation in range(1, experiment.generations + 1):
+        built = compile_shard(experiment, baseline, selection, 0, 2, Clock())
+        ran = run_generation(experiment, baseline, selection, [built], Clock())
+        tables.append(query_fitness(experiment, baseline, ran, generation, Clock()))
+        selection = select(experiment, baseline, selection, tables[-1], Clock())
+        discard_losers(selection, ran, baseline)
+    finalists = choose_finalists(experiment, baseline, selection, 2, Clock())
+    confirmation = confirm(experiment, baseline, finalists, 2, Clock())
+    path = experiment.home / "summary.json"
+    write_json(path, summarise(experiment, baseline, finalists, confirmation, tables))
+    trials = [trial for table in tables for trial in table.trials]
+    return summary_of("it") | {"trials": trials, "text": "\n".join(closing_lines(path))}
+
+
+def c_program(body, name="program.c"):
+    headers = "".join(
+        f"#include <{each}.h>\n" for each in ["stdio", "stdlib", "string", "time", "unistd"]
+    )
+    return str(write(name, f"{headers}int main(int argc, char **argv) {{\n{body}\n}}\n").resolve())
+
+
+@contextmanager
+def bench_of(body, sandbox=local_sandbox, **settings):
+    """A bench, and a candidate that is the same program compiled with -DCANDIDATE."""
+    subject = Subject(sources=[c_program(body)], **settings)
+    with open_builder(subject, Path("builds")) as builder, sandbox() as opened:
+        baseline, candidate = (
+            Program(builds=[builder.build(Recipe(flags=flags)).require("the build")])
+            for flags in [(), ("-DCANDIDATE",)]
+        )
+        yield Bench(opened, cases_of([subject]), baseline), candidate
+
+
+def touch(megabytes):
+    """Through a pointer, so that the compiler cannot drop the writes."""
+    return f"void *(*volatile set)(void *, int, size_t) = memset; set(malloc({megabytes} << 20), 1, {megabytes} << 20);"
+
+
+def as_candidate(statements, otherwise=""):
+    return f"#ifdef CANDIDATE\n{statements}\n#else\n{otherwise}\n#endif\n"

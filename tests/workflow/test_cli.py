@@ -1,0 +1,146 @@
+import os
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from burnish.cli import entries
+from burnish.cli.arguments import parser
+from support import BUSY, burnish, shell, summary_of, write
+
+
+def recorded(*args):
+    options = parser().parse_args(args)
+    make = entries.tune_entry if options.command == "tune" else entries.order_entry
+    entries.record(
+        Path.cwd(),
+        options.command,
+        options.name or entries.default_name(options),
+        make(options, Path.cwd()),
+    )
+    return yaml.safe_load(Path("config/config.yaml").read_text())
+
+
+def test_awkward_paths_names_and_locale_from_another_folder():
+    folder = Path('it\'s {my} "café"')
+    write(folder / "src/a b.c", BUSY.replace('printf("', 'printf("\\351<b>'))
+    write(folder / "in put", "")
+    arguments = [
+        "tune",
+        "src/a b.c",
+        "--flags",
+        "-O0 '-DX=<script>'",
+        "--run",
+        "{exe} < 'in put'",
+        "--name",
+        "no",
+    ]
+    arguments += ["--budget", "2 builds", "-d", "../work {é} dir", "--no-pgo"]
+    env = {"LC_ALL": "de_DE.UTF-8", "LANGUAGE": "de"}
+    done = burnish(*arguments, cwd=folder, env=env)
+    assert "tune no: " in done.stdout and "× faster" in done.stdout
+    assert summary_of("no", folder="work {é} dir")["verdict"] == "improved"
+    assert "-DX=&lt;script&gt;" in Path("work {é} dir/results/report.html").read_text()
+    assert sorted(path.name for path in folder.iterdir()) == ["in put", "src"]
+    assert "Nothing to be done" in burnish("run", "-d", "work {é} dir").stdout
+
+
+def test_one_experiment_does_not_start_another():
+    write("busy.c", BUSY)
+    write("config/config.yaml", "tune:\n  later: {subject: {sources: busy.c}}\n")
+    burnish("tune", "busy.c", "--budget", "2 builds", "--objective", "size")
+    assert "tune busy" in Path("results/report.html").read_text()
+    assert not Path("results/tune/later").exists()
+    assert "tune later: not finished" in burnish("show").stdout
+
+
+def test_recording_keeps_comments_and_settings_made_by_hand():
+    write(
+        "config/config.yaml",
+        "# Mine.\ntune:\n  a:\n    subject: {sources: a.c, timeout: 9}\n    shards: 2  # Two.\n",
+    )
+    recorded("tune", "a.c", "--libs", "-lm", "--no-pgo")
+    config = recorded("tune", "a.c", "--limit", "size=5%")
+    assert config["tune"]["a"] == {
+        "subject": {"sources": ["a.c"], "timeout": 9},
+        "shards": 2,
+        "budget": "3m",
+        "limits": {"size": "5%"},
+    }
+    assert all(
+        comment in Path("config/config.yaml").read_text() for comment in ["# Mine.", "# Two."]
+    )
+
+
+@pytest.mark.parametrize("name", ["no", "1.10", "null", "010", "True", "2020-01-01", "1e3"])
+def test_names_that_yaml_would_misread(name):
+    assert list(recorded("tune", "a.c", "--name", name)["tune"]) == [name]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["tune", "absent.c"], "absent.c: no such file"),
+        (["tune", "broken.c"], "broken.c:1:"),
+        (["tune", "busy.c", "--budget", "soon"], "cannot read 'soon'"),
+        (["tune", "busy.c", "--objective", "speed"], "'speed' is not allowed"),
+        (["tune", "busy.c", "--run", "{exe} 'open"], "column 7: the quote is never closed"),
+        (["tune", "busy.c", "--cores", "0"], "--cores takes a number"),
+        (["tune", ".", "-d", "w"], "needs 'build' (--build)"),
+        (["run"], "start with `burnish init`"),
+    ],
+)
+def test_a_mistake_gets_one_message(arguments, message):
+    write("busy.c", BUSY)
+    write("broken.c", "int main( {")
+    done = burnish(*arguments, check=False)
+    assert done.returncode == 1 and message in done.stdout
+    assert "Traceback" not in done.stdout and "Exception" not in done.stdout
+
+
+def test_init_writes_a_config_that_runs_and_never_overwrites():
+    write("busy.c", BUSY)
+    burnish("init")
+    assert "rule confirm" in burnish("run", "--dry-run").stdout
+    assert "exists already" in burnish("init", check=False).stdout
+
+
+def test_doctor_fails_only_for_what_the_config_needs():
+    env = {"DOCKER_HOST": f"unix://{Path.cwd()}/none.sock"}
+    report = burnish("doctor", env=env).stdout
+    assert "ok    gcc" in report and "note  Docker" in report and "varies by" in report
+    write("config/config.yaml", "tune:\n  a: {subject: {sources: a.c}, sandbox: docker}\n")
+    done = burnish("doctor", env=env, check=False)
+    assert done.returncode == 1 and "FAIL  Docker" in done.stdout
+
+
+def test_help_imports_nothing_heavy():
+    imports = shell(f"{sys.executable} -X importtime -m burnish tune --help 2>&1")
+    assert "--budget" in imports
+    assert not [name for name in ["numpy", "pydantic", "snakemake", "rich"] if name in imports]
+
+
+def test_a_terminal_gets_a_bar():
+    write("busy.c", BUSY)
+    ours, theirs = pty.openpty()
+    command = [
+        sys.executable,
+        "-m",
+        "burnish",
+        "tune",
+        "busy.c",
+        "--flags=-O0",
+        "--budget",
+        "2 builds",
+    ]
+    with subprocess.Popen(
+        command, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm", "COLUMNS": "120"}
+    ):
+        os.close(theirs)
+        screen = b""
+        while b"Report:" not in screen:
+            screen += os.read(ours, 4096)
+    assert all(part in screen.decode() for part in ["━", " left", "best so far"])

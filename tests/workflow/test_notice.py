@@ -1,0 +1,81 @@
+import csv
+from pathlib import Path
+
+import pytest
+
+from burnish.config.sandbox import InfluxDB
+from burnish.metrics.influx import connect
+from burnish.tune.notice.tables import contrast, metric
+from services import influxdb, needs_docker, our_containers
+from support import ROOT, needs, snakemake, write_config
+
+
+def table(question, name="table"):
+    return list(
+        csv.DictReader(Path("results/notice", question, f"{name}.csv").read_text().splitlines())
+    )
+
+
+@needs_docker
+@needs("influxd", "csmith")
+def test_all_four_experiments_on_the_real_engine_and_server():
+    def programs(seed, count):
+        return {
+            "csmith": {
+                "seed": seed,
+                "count": count,
+                "largest_of": 1,
+                "seconds": "2ms",
+                "options": "--max-funcs 2",
+            },
+            "flags": "-O0",
+        }
+
+    with influxdb() as url, connect(InfluxDB(url=url)) as store:
+        tune = {
+            "generations": 1,
+            "evolution": {"population": 2},
+            "sandbox": "docker",
+            "influxdb": url,
+        }
+        notice = {"training": programs(3, 1), "unseen": programs(1003, 2), "single": programs(3, 1)}
+        write_config(
+            notice=notice | {"searches": ["random"], "repeats": 1, "rounds": 8, "tune": tune}
+        )
+        snakemake()
+        assert store.query("SELECT count(rx_bytes), max(memory_usage) FROM stats")[0]["max"] > 0
+    assert not our_containers()
+    assert [row["metric"] for row in table("rq1")] == ["S", "MR (%)", "CR (%)"]
+    assert list(table("rq1")[0])[1:] == ["O1", "O2", "O3", "Ofast", "RS", "NS"]
+    assert float(table("rq1")[0]["O2"]) > 1
+    assert len(table("rq2", "data")) == 3 * 3 * 2
+    assert {row["method"] for row in table("rq4")} == {
+        "levels",
+        "NS-S",
+        "NS-MR",
+        "NS-II",
+        "NSGA-II",
+    }
+    assert Path("results/report.html").read_text().count("<svg") == 4
+
+
+def test_the_papers_preset_has_all_its_generations():
+    done = snakemake(
+        "--configfile",
+        ROOT / "config/presets/notice.yaml",
+        "--dry-run",
+        "--quiet",
+        "rules",
+        "--",
+        "notice",
+    )
+    (selects,) = {
+        line.split()[1] for line in done.stdout.splitlines() if line.startswith("select ")
+    }
+    assert int(selects) == 100 * 5 * (2 + 3 + 3 + 2)
+
+
+def test_the_papers_metrics_and_the_effect_size():
+    assert (metric("time", 1.25), metric("memory", 1.25)) == (1.25, pytest.approx(20))
+    assert contrast([5, 6, 7, 8], [1, 2, 3, 4]) == {"p": pytest.approx(2 / 70), "A12": 1}
+    assert contrast([1, 4], [2, 3])["A12"] == 0.5
