@@ -6,7 +6,7 @@ from pathlib import Path
 
 from burnish.errors import BurnishError
 from burnish.files import digest, file_digest, scratch
-from burnish.order.experiment import Suite
+from burnish.order.suite import Suite
 from burnish.process.native import compiled
 from burnish.records import Record
 from burnish.subjects.sources import program_name
@@ -30,7 +30,6 @@ class Built(Record):
     """Describes a folder with the program, the runner and the libraries built for them."""
 
     compiler: Compiler
-    flags: list[str]
     #: What the program sees as `argv[0]`.
     program_name: str
 
@@ -63,14 +62,10 @@ def build_runner(suite: Suite, folder: Path, threads: int = 1) -> Built:
             linked = _build(suite, builder, _UNCHANGED, hooks)
             runner = linked.require(f"linking the runner into {suite.name}").program
         shutil.copy(runner, folder / RUNNER)
-        return Built(
-            compiler=builder.plan.compiler,
-            flags=suite.subject.own_flags,
-            program_name=program_name(suite.subject),
-        )
+        return Built(compiler=builder.plan.compiler, program_name=program_name(suite.subject))
 
 
-def build_traced(suite: Suite, folder: Path, threads: int = 1) -> None:
+def build_traced(suite: Suite, folder: Path, threads: int = 1) -> Built:
     with scratch() as store, open_builder(suite.subject, store, threads) as builder:
         family, flags = builder.plan.compiler.family, builder.plan.own_flags
         # Clang would link a sanitizer's runtime that is not needed, and often not installed.
@@ -78,6 +73,7 @@ def build_traced(suite: Suite, folder: Path, threads: int = 1) -> None:
         recipe = Recipe(flags=_TRACING_FLAGS[family] + ("-fno-sanitize-link-runtime",) * bare)
         build = _build(suite, builder, recipe, [_object("trace.c")])
         _install(build.require(f"building {suite.name} with tracing"), folder)
+        return Built(compiler=builder.plan.compiler, program_name=program_name(suite.subject))
 
 
 def _owns_the_process(flag: str) -> bool:
@@ -101,4 +97,4 @@ def _install(build: Build, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     shutil.copy(build.program, folder / PROGRAM)
     if any(Path(build.folder, "lib").iterdir()):
-        shutil.copytree(Path(build.folder, "lib"), folder / "lib")
+        shutil.copytree(Path(build.folder, "lib"), folder / "lib", dirs_exist_ok=True)

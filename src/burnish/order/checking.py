@@ -3,14 +3,15 @@
 import os
 from dataclasses import replace
 
-from burnish.order.experiment import Suite
 from burnish.order.runner import Run, Runner
+from burnish.order.suite import Suite
 from burnish.order.suitefile import Entry, SuiteFile
 from burnish.process.launcher import clean_environment
 from burnish.subjects.suites.case import MAX_STREAM_BYTES, content
 
 NEEDS_SHELL = "needs a shell"
 UNSTEADY = "gives a different result each time"
+_ONLY_IN_PROCESS = "reaches a limit in-process"
 #: Further runs of a test that is kept apart, to see whether its result is steady.
 _REPEATS = 2
 
@@ -51,7 +52,7 @@ def checked(runner: Runner, suite: SuiteFile, jobs: int = 1) -> SuiteFile:
         entries.reverse()
         entries = list(map(_compared, entries, runner.record(suite.holding(entries), "in-process")))
 
-    apart = [i for i, entry in enumerate(entries) if entry.why_alone and entry.status is not None]
+    apart = [i for i, entry in enumerate(entries) if entry.why_alone and entry.ends]
     for _ in range(_REPEATS if apart else 0):
         runs = runner.record(suite.holding(entries[i] for i in apart), "process", jobs)
         for index, run in zip(apart, runs, strict=True):
@@ -71,13 +72,15 @@ def _probed(entry: Entry, run: Run) -> Entry:
 def _recorded(entry: Entry, run: Run) -> Entry:
     if run.stopped:
         return replace(entry, why_alone=run.why, reads_only=False)
-    return replace(entry, stdout=run.stdout, status=run.status)
+    why = entry.why_alone if entry.ends else _ONLY_IN_PROCESS
+    return replace(entry, stdout=run.stdout, status=run.status, why_alone=why)
 
 
 def _compared(entry: Entry, run: Run) -> Entry:
     if entry.why_alone or run.passed:
         return entry
-    return replace(entry, why_alone=run.why, reads_only=False)
+    apart = replace(entry, why_alone=run.why, reads_only=False)
+    return apart if apart.ends else replace(apart, why_alone=_ONLY_IN_PROCESS)
 
 
 def _repeated(entry: Entry, run: Run) -> Entry:

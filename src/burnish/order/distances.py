@@ -21,7 +21,9 @@ def distance_matrix(bits: Array, shifts: Array, threads: int = 1) -> Array:
     longest = (np.uint64(64) << shifts).sum()
     matrix = np.empty((len(bits), len(bits)), np.uint16 if longest < 2**16 else np.uint32)
     in_parallel(
-        lambda part: hamming.fill_matrix(bits, shifts, matrix, part, threads), range(threads), threads
+        lambda part: hamming.fill_matrix(bits, shifts, matrix, part, threads),
+        range(threads),
+        threads,
     )
     return matrix
 
@@ -47,12 +49,16 @@ class Distances:
             return self.stored
         count = min(NEIGHBOURS, len(self.traces) - 1)
         # Distinct traces are never at distance 0, so a trace itself always comes first.
-        nodes = np.array([np.argsort(row, kind="stable")[1 : count + 1].copy() for row in self.stored])
+        nodes = np.array(
+            [np.argsort(row, kind="stable")[1 : count + 1].copy() for row in self.stored]
+        )
         lengths = np.take_along_axis(self.stored, nodes, axis=1)
         return Graph(nodes.astype(np.int32), lengths.astype(np.int32))
 
     def save(self, path: Path) -> None:
-        arrays = self.stored._asdict() if isinstance(self.stored, Graph) else {"matrix": self.stored}
+        arrays = (
+            self.stored._asdict() if isinstance(self.stored, Graph) else {"matrix": self.stored}
+        )
         with replacing(path) as partial:
             np.savez(partial, **arrays)
 

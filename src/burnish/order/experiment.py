@@ -1,104 +1,125 @@
-"""An experiment's settings, resolved to a program and a suite of tests."""
+"""Where an experiment's files go. Each step's folder is named by a digest of all that the step rests
+on and nothing else, so an edit to the config redoes only what it must and loses no measurement."""
 
-import os
-import platform
+import shutil
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Self
 
-from burnish.config import Config, Subject
-from burnish.config.order import Order, SuiteFormat
+from burnish.config import Config
+from burnish.config.order import Order
 from burnish.errors import BurnishError
 from burnish.files import digest, files_under
+from burnish.order.building import runtime_digest
+from burnish.order.runner import Runner, open_runner
+from burnish.order.suite import Suite, absolute
 from burnish.records import Record
-from burnish.subjects.sources import existing
-from burnish.subjects.suites import Case, is_corpus, read_suite, sir
 from burnish.toolchain.dependencies import contents, stamped
+from burnish.toolchain.fingerprint import fingerprint
+
+_RUN_SETTINGS = {"env", "inputs", "memory_limit", "output_limit"}
 
 
-class Suite(Record):
-    """All that it takes to build a program and run its tests."""
-
+class Experiment(Record):
     name: str
-    subject: Subject
-    tests: Path
-    format: SuiteFormat = "auto"
-    #: Where the tests run.
-    folder: Path
-    timeout: float = 10
+    settings: Order
+    #: One of these two is given.
+    suite: Suite | None = None
+    coverage: Path | None = None
+    simulates: bool = False
+
+    build_key: str = ""
+    #: Covers the build and the tests, or else the coverage.
+    tests_key: str
+    expectations_key: str = ""
 
     @classmethod
-    def of(cls, name: str, order: Order, subject: Subject) -> Self:
-        if platform.machine() != "x86_64":
-            raise BurnishError(
-                f"order.{name}: the runner needs x86-64; here only 'coverage' can be ordered"
-            )
-        if subject.csmith:
-            raise BurnishError(f"order.{name}: a Csmith program has no tests to order")
-        base = absolute(order.base) if order.base else subject.path()
-        root = subject.path(subject.sir) if subject.sir else None
-        if root:
-            subject = sir.as_sources(subject, order.sir_version)
-        elif order.sir_version:
-            raise BurnishError(f"order.{name}: 'sir_version' goes with a subject from SIR")
-        if order.tests:
-            tests = absolute(order.tests, base)
-        elif root:
-            tests = sir.universe(root)
-        else:
-            raise BurnishError(f"order.{name}: name the tests with 'tests' (--tests)")
-        folder = sir.tests_folder(root) if root else tests.parent
-        if order.directory and not (folder := absolute(order.directory, base)).is_dir():
-            raise BurnishError(f"{folder}: no such folder (named in 'directory')")
+    def plan(cls, name: str, config: Config) -> Self:
+        settings = config.order[name]
+        if settings.coverage:
+            path = absolute(settings.coverage, absolute(settings.base or "."))
+            return cls(name=name, settings=settings, coverage=path, tests_key=_coverage_key(path))
+        has_valgrind = shutil.which("valgrind") is not None
+        if settings.simulate and not has_valgrind:
+            raise BurnishError(f"order.{name}: 'simulate' needs Valgrind, which is not on the PATH")
+        suite = Suite.of(name, settings, config.subject(settings.subject or name))
+        runs, expectations = suite.digests()
+        build = digest(fingerprint(suite.subject), suite.is_corpus, runtime_digest())
+        limits = suite.subject.model_dump(include=_RUN_SETTINGS), suite.timeout
         return cls(
             name=name,
-            subject=subject,
-            tests=tests,
-            format=order.format,
-            folder=folder,
-            timeout=order.test_timeout,
+            settings=settings,
+            suite=suite,
+            simulates=has_valgrind and settings.simulate is not False,
+            build_key=build,
+            tests_key=digest(build, runs, limits),
+            expectations_key=expectations,
         )
 
-    @classmethod
-    def named(cls, name: str, config: Config) -> Self:
-        order = config.order[name]
-        return cls.of(name, order, config.subject(order.subject or name))
+    @property
+    def root(self) -> Path:
+        return Path("results/order", self.name)
+
+    def built(self, variant: str) -> Path:
+        """Describes the folder of the same name: `plain` or `traced`."""
+        return self.root / f"build-{self.build_key}/{variant}.json"
+
+    def runner(self, variant: str = "plain") -> AbstractContextManager[Runner]:
+        assert self.suite
+        return open_runner(self.built(variant).with_suffix(""), self.suite.folder)
 
     @property
-    def is_corpus(self) -> bool:
-        return is_corpus(self.tests, self.format)
+    def home(self) -> Path:
+        return self.built("plain").with_suffix("")
 
-    def cases(self) -> list[Case]:
-        return read_suite(self.tests, self.folder, self.format)
+    @property
+    def checked(self) -> Path:
+        return self._of_tests("suite.bin")
 
-    def inputs(self) -> list[Path]:
-        """Files and folders that tests use without naming them."""
-        return existing(self.subject, self.subject.inputs, "inputs")
+    @property
+    def speed_up(self) -> Path:
+        return self._of_tests("speed-up.json")
 
-    def digests(self) -> tuple[str, str]:
-        """Of what the tests do, and of what they are given to expect. Cheap if nothing changed."""
-        inputs = [file for path in self.inputs() for file in files_under(path)]
+    @property
+    def shards(self) -> list[Path]:
+        count = self.settings.shards if self.suite else 0
+        return [self._of_tests(f"trace-{shard}-of-{count}.npz") for shard in range(count)]
 
-        def compute() -> tuple[list[str], list[Path]]:
-            cases = self.cases()
-            words = {self.folder / word for case in cases for word in case.args}
-            named = sorted(filter(os.path.isfile, words))
-            streams = [stream for case in cases for stream in (case.stdin, case.stdout)]
-            files = sorted({stream for stream in streams if isinstance(stream, Path)})
-            known = dict(zip(files, contents(files), strict=True))
+    @property
+    def population(self) -> Path:
+        return self._of_tests("distances/population.json")
 
-            def name(stream: bytes | Path | None) -> str:
-                return known[stream] if isinstance(stream, Path) else repr(stream)
+    @property
+    def rounds(self) -> Path:
+        """Keeps every timing that was ever taken of these tests."""
+        return self._of_tests("rounds")
 
-            runs = [(c.id, c.args, name(c.stdin), c.merges_stderr, c.script) for c in cases]
-            expected = [(name(case.stdout), case.status) for case in cases]
-            # A folder's stamp changes when a file is added, which a corpus or a glob must notice.
-            folders = {self.folder, *(file.parent for file in [*named, *files])}
-            watched = [self.tests, *named, *files, *inputs, *folders]
-            return [digest(runs, contents([*named, *inputs])), digest(expected)], watched
+    @property
+    def candidates(self) -> Path:
+        return self._of_orders("candidates.json")
 
-        runs, expected = stamped(["suite", self.tests, self.format, self.folder, inputs], compute)
-        return runs, expected
+    @property
+    def timings(self) -> Path:
+        effort = self.settings.random_orders, self.settings.timings, float(self.settings.budget)
+        return self._of_orders(f"timings-{digest(effort)}.json")
+
+    @property
+    def simulation(self) -> Path:
+        return self._of_orders(
+            f"simulation-{'asked' if self.settings.simulate else 'default'}.json"
+        )
+
+    def _of_tests(self, name: str) -> Path:
+        return self.root / f"tests-{self.tests_key}" / name
+
+    def _of_orders(self, name: str) -> Path:
+        key = digest(self.settings.strategy, self.settings.threshold, self.settings.seed)
+        return self._of_tests(f"orders-{key}/{name}")
 
 
-def absolute(name: str, base: Path = Path()) -> Path:
-    return Path(os.path.abspath(base / os.path.expanduser(name)))  # noqa: PTH100, PTH111 (keeps links)
+def _coverage_key(path: Path) -> str:
+    if not path.exists():
+        raise BurnishError(f"{path}: no such file or folder (named in 'coverage')")
+    files = files_under(path)
+    names = [file.relative_to(path) for file in files]
+    return stamped(["coverage", files], lambda: (digest(names, contents(files)), files))

@@ -25,8 +25,13 @@ def compiled(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True)(function))
 
 
+def lean(function: Function) -> Function:
+    """For a function that makes no array. Counting references would take most of its time."""
+    return cast(Function, numba.njit(cache=True, nogil=True, _nrt=False)(function))
+
+
 def inlined(function: Function) -> Function:
-    return cast(Function, numba.njit(forceinline=True)(function))
+    return cast(Function, numba.njit(forceinline=True, _nrt=False)(function))
 
 
 def in_parallel(work: Callable[[int], T], parts: Iterable[int], threads: int) -> list[T]:
@@ -57,7 +62,7 @@ def pairwise(bits: Array, shifts: Array, firsts: Array, seconds: Array) -> Array
     return distances
 
 
-@compiled
+@lean
 def fill_matrix(bits: Array, shifts: Array, matrix: Array, part: int, parts: int) -> None:
     """Every `parts`-th band of the lower triangle, and its mirror image."""
     for top in range(part * _TILE, len(bits), parts * _TILE):
@@ -84,7 +89,7 @@ def _keep_if_near(nodes: Array, lengths: Array, a: int, b: int, length: int) -> 
     nodes[a, place], lengths[a, place] = b, length
 
 
-@compiled
+@lean
 def offer(
     bits: Array, shifts: Array, nodes: Array, lengths: Array, takers: Array, offered: Array
 ) -> None:
@@ -99,7 +104,7 @@ def offer(
                     _keep_if_near(nodes, lengths, a, b, length)
 
 
-@compiled
+@lean
 def offer_second_neighbours(
     bits: Array, shifts: Array, nodes: Array, lengths: Array, takers: Array, known: Array
 ) -> None:
@@ -116,10 +121,10 @@ def offer_second_neighbours(
 @compiled
 def leaning(bits: Array, shifts: Array, members: Array, a: int, b: int) -> Array:
     """How much nearer to `b` than to `a` each member is."""
-    lean = np.empty(len(members), np.int64)
+    margins = np.empty(len(members), np.int64)
     for i in range(len(members)):
-        lean[i] = between(bits, shifts, members[i], a) - between(bits, shifts, members[i], b)
-    return lean
+        margins[i] = between(bits, shifts, members[i], a) - between(bits, shifts, members[i], b)
+    return margins
 
 
 @compiled

@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from burnish.order.hamming import Array, between, compiled, inlined
+from burnish.order.hamming import Array, between, inlined, lean
 from burnish.order.neighbours import Graph
 from burnish.order.traces import Traces
 
 _KICKS_PER_TRACE = 30
-_MOST_KICKS = 100_000
-_KICK_SPAN = 30
+#: Kicks times the words in a trace, which is about what they cost.
+_MOST_KICK_WORDS = 1_500_000
+_KICK_SPAN = 100
 _LONGEST_SEGMENT = 3
 #: A move costs as many steps as there are places between its ends, so far ones are passed over.
 _FARTHEST_MOVE = 20_000
@@ -43,21 +44,23 @@ class _Tour(NamedTuple):
 
 def improved(traces: Traces, graph: Graph, path: Array, seed: int) -> Array:
     joint = len(path)
-    nodes = np.append(path, joint).astype(np.int32)
+    nodes = np.append(path.astype(np.int64), joint)
     tour = _Tour(
         traces.bits,
         traces.shifts,
-        np.insert(graph.nodes, 0, joint, axis=1),
+        np.insert(graph.nodes.astype(np.int64), 0, joint, axis=1),
         nodes,
-        np.argsort(nodes).astype(np.int32),
+        np.argsort(nodes),
         nodes.copy(),
         np.ones(len(nodes), bool),
-        np.zeros((_JOURNAL, 2), np.int32),
+        np.zeros((_JOURNAL, 2), np.int64),
         np.array([len(nodes), 0, 0]),
     )
-    count = min(_KICKS_PER_TRACE * joint, _MOST_KICKS)
+    count = min(_KICKS_PER_TRACE * joint, _MOST_KICK_WORDS // (traces.bits.shape[1] + 16))
     span = min(_KICK_SPAN, (joint - 1) // 2)
-    kicks = np.random.default_rng(seed).integers([0, 1, 1], [joint + 1, span + 1, span + 1], (count, 3))
+    kicks = np.random.default_rng(seed).integers(
+        [0, 1, 1], [joint + 1, span + 1, span + 1], (count, 3)
+    )
     _search(tour, kicks)
     return np.roll(nodes, -tour.place[joint])[1:]
 
@@ -79,7 +82,7 @@ def _apart(tour: _Tour, a: int, b: int) -> int:
     return int(min(places, len(tour.nodes) - places))
 
 
-@compiled
+@lean
 def _reverse(nodes: Array, place: Array, first: int, count: int) -> None:
     last = (first + count - 1) % len(nodes)
     for _ in range(count // 2):
@@ -89,7 +92,7 @@ def _reverse(nodes: Array, place: Array, first: int, count: int) -> None:
         last = last - 1 if last else len(nodes) - 1
 
 
-@compiled
+@lean
 def _exchange(tour: _Tour, a: int, b: int, c: int, d: int) -> None:
     """Replaces the edges a-b and c-d, which point the same way, with a-c and b-d."""
     size = len(tour.nodes)
@@ -97,7 +100,7 @@ def _exchange(tour: _Tour, a: int, b: int, c: int, d: int) -> None:
     start, count = tour.place[first], (tour.place[last] - tour.place[first]) % size + 1
     if 2 * count > size:  # Reversing all the rest gives the same tour.
         start, count = (start + count) % size, size - count
-    _reverse(tour.nodes, tour.place, np.int64(start), np.int64(count))
+    _reverse(tour.nodes, tour.place, start, count)
     noted = tour.counts[_NOTED] % _JOURNAL
     tour.journal[noted, 0], tour.journal[noted, 1] = start, count
     tour.counts[_NOTED] += 1
@@ -109,13 +112,13 @@ def _exchange(tour: _Tour, a: int, b: int, c: int, d: int) -> None:
             tour.counts[_WAITING] += 1
 
 
-@compiled
+@lean
 def _two_opt(tour: _Tour, a: int, direction: int) -> int:
     """Makes a move that drops the edge leaving `a`, if one gains. Returns the gain."""
     b = _step(tour, a, direction)
     dropped = _distance(tour, a, b)
     for index in range(tour.neighbours.shape[1]):
-        c = int(tour.neighbours[a, index])
+        c = tour.neighbours[a, index]
         gain = dropped - _distance(tour, a, c)
         if gain <= 0:
             break
@@ -127,7 +130,7 @@ def _two_opt(tour: _Tour, a: int, direction: int) -> int:
     return 0
 
 
-@compiled
+@lean
 def _or_opt(tour: _Tour, a: int, direction: int) -> int:
     """Moves a few nodes, from `a` on, next to one of its neighbours, if that gains."""
     before, last = _step(tour, a, -direction), a
@@ -136,7 +139,7 @@ def _or_opt(tour: _Tour, a: int, direction: int) -> int:
         freed = _distance(tour, before, a) + _distance(tour, last, after)
         freed -= _distance(tour, before, after)
         for index in range(tour.neighbours.shape[1]):
-            c = int(tour.neighbours[a, index])
+            c = tour.neighbours[a, index]
             left = freed - _distance(tour, a, c)
             if left <= 0:
                 break
@@ -155,15 +158,15 @@ def _or_opt(tour: _Tour, a: int, direction: int) -> int:
     return 0
 
 
-@compiled
-def _settle(tour: _Tour, most_noted: int) -> int:
+@lean
+def _settle(tour: _Tour) -> int:
     """Makes improving moves until no waiting node has one. Returns their gain."""
     total = 0
     while tour.counts[_WAITING]:
         tour.counts[_WAITING] -= 1
-        node = int(tour.waiting[tour.counts[_WAITING]])
+        node = tour.waiting[tour.counts[_WAITING]]
         tour.is_waiting[node] = False
-        has_room = tour.counts[_NOTED] + 3 <= most_noted and tour.counts[_SWAPS] < _MOST_SWAPS
+        has_room = tour.counts[_NOTED] + 3 <= _JOURNAL and tour.counts[_SWAPS] < _MOST_SWAPS
         if has_room and node < len(tour.bits):
             for direction in range(-1, 2, 2):
                 gain = _two_opt(tour, node, direction) or _or_opt(tour, node, direction)
@@ -173,13 +176,13 @@ def _settle(tour: _Tour, most_noted: int) -> int:
     return total
 
 
-@compiled
+@lean
 def _kick(tour: _Tour, start: int, first_size: int, second_size: int) -> int:
     """Swaps two stretches that follow each other (a double bridge). Returns the loss."""
-    size, middle = len(tour.nodes), start + first_size
-    a, b = int(tour.nodes[start]), int(tour.nodes[(start + 1) % size])
-    c, d = int(tour.nodes[middle % size]), int(tour.nodes[(middle + 1) % size])
-    e, f = int(tour.nodes[(middle + second_size) % size]), int(tour.nodes[(middle + second_size + 1) % size])
+    a = tour.nodes[start]
+    c = tour.nodes[(start + first_size) % len(tour.nodes)]
+    e = tour.nodes[(start + first_size + second_size) % len(tour.nodes)]
+    b, d, f = _step(tour, a, 1), _step(tour, c, 1), _step(tour, e, 1)
     _exchange(tour, a, b, e, f)
     _exchange(tour, a, e, d, c)
     _exchange(tour, e, c, b, f)
@@ -187,12 +190,13 @@ def _kick(tour: _Tour, start: int, first_size: int, second_size: int) -> int:
     return added - _distance(tour, a, b) - _distance(tour, c, d) - _distance(tour, e, f)
 
 
-@compiled
+@lean
 def _search(tour: _Tour, kicks: Array) -> None:
-    _settle(tour, int(np.int64(2**62)))
+    tour.counts[_NOTED] = -_MOST_SWAPS  # The first descent is never undone, so it has no limit.
+    _settle(tour)
     for i in range(len(kicks)):
         tour.counts[_NOTED] = 0
-        if _kick(tour, kicks[i, 0], kicks[i, 1], kicks[i, 2]) > _settle(tour, int(np.int64(_JOURNAL))):
+        if _kick(tour, kicks[i, 0], kicks[i, 1], kicks[i, 2]) > _settle(tour):
             for noted in range(tour.counts[_NOTED] - 1, -1, -1):
                 start, count = tour.journal[noted, 0], tour.journal[noted, 1]
-                _reverse(tour.nodes, tour.place, np.int64(start), np.int64(count))
+                _reverse(tour.nodes, tour.place, start, count)

@@ -11,12 +11,14 @@ from typing import Literal, NamedTuple
 from burnish.files import StrPath
 from burnish.order.building import PROGRAM, RUNNER, unlinked_runner
 from burnish.order.suitefile import SuiteFile
+from burnish.process.launcher import Outcome
 from burnish.process.shell import Finished, Shell, open_shell
 
 Mode = Literal["auto", "in-process", "process", "fork"]
 
 #: The runner limits each test, so a whole run needs no limit of its own.
 _A_MONTH = 30 * 86400
+_TESTS_FAILED = 1
 _RECORDED = struct.Struct("<Ii3?x3I")
 
 
@@ -54,6 +56,13 @@ class Runner:
             env["LD_LIBRARY_PATH"] = ":".join(filter(None, paths))
         argv = [*prefix, *runner, "--directory", self.folder, *options]
         return self.shell.run(argv, seconds=_A_MONTH, env=env)
+
+    def run_and_report(self, *options: StrPath) -> Outcome:
+        """Leaves its reports in the shell's folder. Tests that fail are no error."""
+        finished = self.start(*options)
+        if finished.outcome.status != _TESTS_FAILED:
+            finished.require("the runner")
+        return finished.outcome
 
     def placed(self, suite: SuiteFile) -> Path:
         suite.save(self.shell.folder / "suite.bin")

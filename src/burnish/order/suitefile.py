@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntFlag
 from pathlib import Path
+from string import ascii_letters, digits
 from typing import Self
 
 from burnish.errors import BurnishError
@@ -15,6 +16,11 @@ from burnish.files import replacing
 _MAGIC = b"BURNISH1"
 _HEADER = struct.Struct("<8s4Qd4I")
 _TEST = struct.Struct("<6Ii")
+
+#: As runtime/children.c names them.
+_LIMITS = ("hangs", "uses too much memory", "writes too much")
+_COMPARED_INPUT = 1024
+_SHAPES = bytes.maketrans((ascii_letters + digits).encode(), b"a" * 52 + b"0" * 10)
 
 
 class _Flag(IntFlag):
@@ -45,9 +51,20 @@ class Entry:
     calls_kernel: bool = False
 
     @property
+    def ends(self) -> bool:
+        """Once checked, false of a test that reached a limit, and would only reach it again."""
+        return self.why_alone not in _LIMITS
+
+    @property
     def action(self) -> tuple[object, ...]:
         """Equal for tests that do the same, whatever they are called."""
         return self.argv[1:], self.stdin, self.merges_stderr, self.script
+
+    @property
+    def likeness(self) -> tuple[bytes, bytes]:
+        """Sorts like inputs together: first by where their letters and digits are, then by text."""
+        text = _strings([*self.argv[1:], self.script]) + self.stdin[:_COMPARED_INPUT]
+        return text.translate(_SHAPES), text
 
 
 @dataclass(frozen=True)

@@ -119,6 +119,8 @@ static void run_alone(size_t index) {
     else if (!result->why && test->flags & ALONE) result->why = label_of(test, WHY_ALONE);
     struct bytes out = map_whole(fds.out, "stdout");
     judge(index, out, fds.err);
+    if (!result->passed && result->why && !strcmp(result->why, DIFFERS))
+        result->why = "fails, and is run again to be sure";
     record_with_trace(index, out, fds.trace);
     unmap(out);
     close(fds.in), close(fds.out), close(fds.err);

@@ -7,6 +7,7 @@
 
 enum {
     PAGE = 4096,
+    PIECE = 256,
     MAX_REGIONS = 512,
     MAX_HOT = 4096,       /* a test that writes more than 16 MiB gains little from staying here */
     HEAP_ROOM = 4 << 20,  /* mapped beforehand, so that malloc seldom needs the kernel */
@@ -15,14 +16,20 @@ enum {
 };
 
 struct region { char *start, *end; };
-struct hot_page { char *address; bool was_zero, idle; };
+struct hot_page {
+    char *address;
+    uint32_t filled; /* a bit for each piece that was not all zeros */
+    bool idle;
+};
+
+static const char zeros[PIECE] __attribute__((aligned(64)));
 
 static struct region regions[MAX_REGIONS];
 static size_t region_count;
 static struct memory {
     char saved[MAX_HOT][PAGE];
     struct hot_page hot[MAX_HOT];
-    size_t hot_count, pinned, restores;
+    size_t hot_count, restores;
 } *memory;
 
 static char *page_of(const void *address) { return (char *)((uintptr_t)address & -PAGE); }
@@ -46,26 +53,26 @@ static bool survey_memory(void) {
         char *start = (char *)strtoul(line, &line, 16), *end = (char *)strtoul(line + 1, &line, 16);
         bool is_stack = start <= maps && maps < end;
         if (line[2] != 'w' || line[4] != 'p' || is_stack) continue;
-        if (line[3] == 'x') continue; /* Valgrind's own; no linker makes such data any more */
+        bool is_heap = (char *)suite.environment < end && start < (char *)sbrk(0);
+        if (under_valgrind && line[3] == 'x' && !is_heap) continue;
         if (region_count == MAX_REGIONS) return false;
         regions[region_count++] = (struct region){start, end};
     }
     memory = allocate(sizeof *memory, MAP_PRIVATE);
+    __builtin_cpu_init();
     return true;
 }
 
-static bool is_zero(const char *page) { return !*page && !memcmp(page, page + 1, PAGE - 1); }
-
 static bool is_unchanged(size_t slot) {
-    const struct hot_page *page = &memory->hot[slot];
-    return page->was_zero ? is_zero(page->address)
-                          : !memcmp(page->address, memory->saved[slot], PAGE);
+    return !memcmp(memory->hot[slot].address, memory->saved[slot], PAGE);
 }
 
 static void save_page(char *address) {
     size_t slot = memory->hot_count++;
-    memory->hot[slot] = (struct hot_page){address, is_zero(address), false};
-    if (!memory->hot[slot].was_zero) memcpy(memory->saved[slot], address, PAGE);
+    memory->hot[slot] = (struct hot_page){.address = address};
+    memcpy(memory->saved[slot], address, PAGE);
+    for (int piece = 0; piece < PAGE / PIECE; piece++)
+        memory->hot[slot].filled |= !!memcmp(address + piece * PIECE, zeros, PIECE) << piece;
 }
 
 static void on_fault(int number, siginfo_t *fault, void *context) {
@@ -87,49 +94,60 @@ static void expose(char *start, size_t size) {
     }
 }
 
-static bool protect_except(char *start, char *end, char *spared, char *spared_end) {
-    if (spared_end <= start || end <= spared) return !direct(mprotect, start, end - start, PROT_READ);
-    return (spared <= start || !direct(mprotect, start, spared - start, PROT_READ)) &&
-           (end <= spared_end || !direct(mprotect, spared_end, end - spared_end, PROT_READ));
+/* Valgrind refuses for its own data. */
+static bool protect(char *start, char *end) {
+    return start >= end || !direct(mprotect, start, end - start, PROT_READ) || under_valgrind;
 }
 
 static bool protect_memory(void) {
-    /* The kernel writes to the thread's control block (for rseq) whenever it likes. */
-    enum { CONTROL_BLOCK = 2560 };
-    char *thread = (char *)pthread_self();
-    char *first = page_of(thread), *end = page_of(thread + CONTROL_BLOCK) + PAGE;
-    for (char *page = first; page < end && region_of(page); page += PAGE) save_page(page);
-    memory->pinned = memory->hot_count;
-    for (size_t i = 0; i < region_count; i++)
-        if (!protect_except(regions[i].start, regions[i].end, first, end)) return false;
+    /* The kernel writes to the thread's rseq area whenever it likes, so that page stays hot. */
+    extern const ptrdiff_t __rseq_offset __attribute__((weak));
+    char *pinned = page_of((char *)pthread_self() + (&__rseq_offset ? __rseq_offset : 0));
+    save_page(pinned);
+    for (const struct region *each = regions; each < regions + region_count; each++) {
+        bool is_split = each == region_of(pinned);
+        if (!protect(each->start, is_split ? pinned : each->end)) return false;
+        if (is_split && !protect(pinned + PAGE, each->end)) return false;
+    }
     return true;
 }
 
 /* Protects again the pages that were unchanged at two reviews in a row, so that one greedy test
  * does not slow all that follow it. */
 static void cool_idle_pages(void) {
-    for (size_t slot = memory->hot_count; slot-- > memory->pinned;) {
+    for (size_t slot = memory->hot_count; --slot > 0;) {
         struct hot_page *page = &memory->hot[slot];
         bool was_idle = page->idle;
         page->idle = is_unchanged(slot);
         if (!was_idle || !page->idle || direct(mprotect, page->address, PAGE, PROT_READ)) continue;
         *page = memory->hot[--memory->hot_count];
-        if (!page->was_zero) memmove(memory->saved[slot], memory->saved[memory->hot_count], PAGE);
+        memmove(memory->saved[slot], memory->saved[memory->hot_count], PAGE);
     }
 }
 
-static void copy_pages_back(void) {
+/* Most of a hot page is usually zeros, and storing those needs no load from the saved copy. */
+static inline __attribute__((always_inline)) void copy_pages(void) {
+    typedef uint64_t vector __attribute__((vector_size(32), may_alias));
+    enum { VECTORS = PIECE / sizeof(vector) };
     for (size_t slot = 0; slot < memory->hot_count; slot++) {
-        const struct hot_page *page = &memory->hot[slot];
-        if (page->was_zero) memset(page->address, 0, PAGE);
-        else memcpy(page->address, memory->saved[slot], PAGE);
+        volatile vector *to = (vector *)memory->hot[slot].address;
+        const vector *from = (vector *)memory->saved[slot];
+        uint32_t filled = memory->hot[slot].filled;
+        for (int piece = 0; piece < PAGE / PIECE; piece++, to += VECTORS, from += VECTORS) {
+            const vector *source = filled >> piece & 1 ? from : (vector *)zeros;
+#pragma GCC unroll 8
+            for (int i = 0; i < VECTORS; i++) to[i] = source[i];
+        }
     }
 }
+
+__attribute__((target("avx2"))) static void copy_pages_with_avx2(void) { copy_pages(); }
 
 static void restore_memory(void) {
     bool is_full = memory->hot_count == MAX_HOT;
     if (++memory->restores % TESTS_PER_REVIEW == 0 && memory->hot_count > ALWAYS_KEPT)
         cool_idle_pages();
-    copy_pages_back();
+    if (__builtin_cpu_supports("avx2")) copy_pages_with_avx2();
+    else copy_pages();
     if (is_full) cool_idle_pages(), cool_idle_pages();
 }

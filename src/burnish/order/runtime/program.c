@@ -11,6 +11,9 @@ extern destructor *__fini_array_start[], *__fini_array_end[];
 static main_function *program_main;
 static bool program_started;
 
+/* Valgrind has memory and makes system calls of its own in the same process. */
+static bool under_valgrind;
+
 __attribute__((noreturn)) static void run_program(int argc, char **argv) {
     errno = 0;
     for (constructor **each = __init_array_start; each < __init_array_end; each++)
@@ -23,11 +26,23 @@ static void run_destructors(void) {
     for (destructor **each = __fini_array_end; each > __fini_array_start;) (*--each)();
 }
 
+/* The rounding mode and the exception flags, to the values that the x86-64 ABI starts with. */
+static void reset_float_modes(void) {
+    const uint32_t first_sse = 0x1f80;
+    const uint16_t first_x87 = 0x37f;
+    uint32_t sse;
+    uint16_t x87, x87_flags;
+    __asm__ volatile("stmxcsr %0; fnstcw %1; fnstsw %2" : "=m"(sse), "=m"(x87), "=m"(x87_flags));
+    if (sse != first_sse) __asm__ volatile("ldmxcsr %0" ::"m"(first_sse));
+    if (x87 != first_x87 || x87_flags & 0xff) __asm__ volatile("fninit");
+}
+
 /* Takes on what a process would have been given by its parent. */
 static void become_program(void) {
     environ = suite.environment;
     program_invocation_name = program_invocation_short_name = (char *)suite.tests[0]->data;
     program_started = true;
+    reset_float_modes();
 }
 
 /* The test that this process is running, if it is a worker. */

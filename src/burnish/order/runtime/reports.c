@@ -109,13 +109,12 @@ static void print_causes(void) {
     struct { const char *why; size_t tests; } causes[MAX_CAUSES + 1] = {{0}}, *cause;
     for (const struct result *result = suite.results; result < suite.results + suite.count; result++) {
         if (!result->alone || !result->why) continue;
-        bool failed_twice = !result->passed && !strcmp(result->why, DIFFERS);
-        const char *why = failed_twice ? "failed, and was run again to be sure" : result->why;
+        const char *why = result->why;
         for (cause = causes; cause->why && strcmp(cause->why, why);) cause++;
         if (cause < causes + MAX_CAUSES) cause->why = why, cause->tests++;
     }
     for (cause = causes; cause->why; cause++)
-        printf("  %zu in a process of its own: %s\n", cause->tests, cause->why);
+        printf("  %zu in a process each: %s\n", cause->tests, cause->why);
 }
 
 static void print_summary(void) {

@@ -147,7 +147,7 @@ static int run_tests(int argc, char **argv, char **environment) {
     join_path(program_path, suite.home, "program");
     if ((tracing = options.trace)) snprintf(program_path, PATH_MAX, "%s", options.trace);
     if (options.record) open_recording(options.record);
-    intercepting = !options.simulate;
+    under_valgrind = options.simulate;
 
     int status = 0;
     if (options.time || options.simulate) {

@@ -10,7 +10,7 @@ static const struct { uint32_t type; uint64_t config; } events[] = {
 };
 enum { FIRST_COUNTER_FD = FOLDER_FD + 1 };
 
-struct pass { double seconds; size_t failures; int64_t counts[COUNT(events)]; };
+struct pass { int64_t nanoseconds; size_t failures; int64_t counts[COUNT(events)]; };
 struct passes { size_t heartbeat, done; struct pass each[]; };
 
 static void open_counters(void) {
@@ -30,10 +30,11 @@ static void count_since(int64_t counts[COUNT(events)]) {
     }
 }
 
-static double clock_seconds(void) {
+/* A whole number, since arithmetic on a fraction would raise a flag that the next test could see. */
+static int64_t nanoseconds(void) {
     struct timespec time;
     direct(clock_gettime, CLOCK_MONOTONIC, &time);
-    return time.tv_sec + time.tv_nsec * 1e-9;
+    return time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
 /* The tests are first laid out in their order, as they would be in a runner made for it. */
@@ -43,14 +44,14 @@ static struct pass time_pass(const uint32_t *order, char *layout, volatile size_
         end = mempcpy(end, suite.tests[order[i]], suite.tests[order[i]]->size);
     struct pass pass = {0};
     count_since(pass.counts);
-    double start = clock_seconds();
+    int64_t start = nanoseconds();
     for (const struct test *test = (void *)layout; (char *)test < end; test = test_after(test)) {
         struct result result = {0};
         run_in_process(test, &result);
         pass.failures += !result.passed;
         ++*heartbeat;
     }
-    pass.seconds = clock_seconds() - start;
+    pass.nanoseconds = nanoseconds() - start;
     count_since(pass.counts);
     return pass;
 }
@@ -60,7 +61,7 @@ static void time_passes(const uint32_t *orders, size_t count, struct passes *pas
     char *layout = allocate(suite.header->size, MAP_SHARED);
     if (!become_worker()) direct(exit_group, EXIT_TROUBLE);
     /* A pass to warm up; a simulation has no use for it. */
-    if (intercepting) time_pass(orders + passes->done * suite.count, layout, &passes->heartbeat);
+    if (!under_valgrind) time_pass(orders + passes->done * suite.count, layout, &passes->heartbeat);
     for (; passes->done < count; passes->done++)
         passes->each[passes->done] =
             time_pass(orders + passes->done * suite.count, layout, &passes->heartbeat);
@@ -84,7 +85,7 @@ static void time_orders(const char *path) {
         if (passes->done < count) passes->each[passes->done++].failures = suite.count;
     }
     for (const struct pass *pass = passes->each; pass < passes->each + count; pass++) {
-        printf("%.9f %zu", pass->seconds, pass->failures);
+        printf("%.9f %zu", pass->nanoseconds * 1e-9, pass->failures);
         for (size_t i = 0; i < COUNT(events); i++) printf(" %lld", (long long)pass->counts[i]);
         printf("\n");
     }

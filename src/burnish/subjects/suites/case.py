@@ -71,7 +71,7 @@ def content(stream: bytes | Path) -> bytes:
     try:
         return stream if isinstance(stream, bytes) else stream.read_bytes()
     except OSError as error:
-        raise BurnishError(f"{stream}: {error.strerror}") from None
+        raise BurnishError(f"{error.filename}: {error.strerror}") from None
 
 
 def is_blank_or_comment(line: str) -> bool:

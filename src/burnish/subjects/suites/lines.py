@@ -12,7 +12,9 @@ _EXE = "{exe}"
 _REDIRECTIONS = {"<", "0<", ">", "1>", "2>", "2>&"}
 
 
-def read(path: Path, text: str, folder: Path, parse: Callable[[str, str, Path], Case]) -> list[Case]:
+def read(
+    path: Path, text: str, folder: Path, parse: Callable[[str, str, Path], Case]
+) -> list[Case]:
     cases = []
     for number, line in enumerate(text.split("\n"), start=1):
         if not is_blank_or_comment(line):

@@ -56,7 +56,9 @@ def read(path: Path, text: str, folder: Path) -> list[Case]:
             continue
         with on_line(path, number):
             if any(cell.strip() for i, cell in enumerate(cells) if not "".join(columns[i : i + 1])):
-                raise ValueError(f"a cell has no column; put one that holds {delimiter!r} in quotes")
+                raise ValueError(
+                    f"a cell has no column; put one that holds {delimiter!r} in quotes"
+                )
             case = _case(dict(zip(columns, cells, strict=False)), number, folder, delimiter == "\t")
             if cases.setdefault(case.id, case) is not case:
                 raise ValueError(f"an earlier test is also called '{case.id}'")
@@ -83,7 +85,9 @@ def _columns(headings: list[str]) -> list[str]:
     return columns
 
 
-def _records(path: Path, text: str, skipped: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _records(
+    path: Path, text: str, skipped: int, delimiter: str
+) -> Iterator[tuple[int, list[str]]]:
     """Each row, with the line that it starts on."""
     if delimiter == "\t" and not text.startswith('"'):
         # Here quotes belong to the shell, unless they are doubled as a spreadsheet does it.

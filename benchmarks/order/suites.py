@@ -1,0 +1,145 @@
+"""The runner against a fork server and a process for each test, and the orders against each other.
+
+    python benchmarks/order/suites.py WORK_FOLDER [SIR_FOLDER...] [--prepare]
+
+It runs the whole chain on SIR's programs and on the examples, and prints the tables of
+docs/ordering-results.md. What is finished is kept, so a second run only prints.
+"""
+
+import argparse
+import contextlib
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+import example_suites
+from burnish.config import Config
+from burnish.files import read_json, write_json, write_text
+from burnish.order.describe import saving, seconds
+from burnish.order.experiment import Experiment
+from burnish.order.speedup import SpeedUp, measure_speed_up
+from burnish.order.suitefile import SuiteFile
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+DUKTAPE = Path("/usr/share/duktape")
+ORDERS = ["own", "nearest", "shortest", "path"]
+
+
+def experiments(sir: list[Path]) -> dict:
+    def example(name: str, settings: dict, **subject: object) -> dict:
+        tests = Path("suites", name, "tests.txt").resolve()
+        tests.parent.mkdir(parents=True, exist_ok=True)
+        write_text(tests, "\n".join(getattr(example_suites, name)(tests.parent)))
+        subject = {"sources": f"{EXAMPLES}/{name}/{name}.c"} | subject
+        return {"subject": subject, "tests": str(tests), **settings}
+
+    regex = {"sources": "regex.c", "base": str(EXAMPLES / "regex")}
+    fewer = {"random_orders": 400, "timings": 40}
+    return {folder.name: {"subject": {"sir": str(folder)}} for folder in sir} | {
+        "regex": {"subject": regex, "tests": "tests.txt"},
+        "vm": example("vm", fewer),
+        "lz": example("lz", fewer),
+        "duktape": example(
+            "duktape",
+            {"random_orders": 100, "timings": 20, "simulate": True},
+            sources=[f"{EXAMPLES}/duktape/main.c", f"{DUKTAPE}/duktape.c"],
+            flags=f"-O2 -I{DUKTAPE}",
+            libs="-lm",
+        ),
+    }
+
+
+def three_ways(experiment: Experiment) -> SpeedUp:
+    file = experiment.checked.with_name("three-ways.json")
+    if not file.exists():
+        with experiment.runner() as runner:
+            modes, tests = ("auto", "fork", "process"), SuiteFile.load(experiment.checked)
+            measure_speed_up(runner, tests, modes, rounds=3, budget_s=60).save(file)
+    return SpeedUp.load(file)
+
+
+def table(header: str, rows: list[list]) -> None:
+    print(f"\n| {header} |\n{'|---' * len(rows[0])}|")
+    for row in rows:
+        print("|", " | ".join(map(str, row)), "|")
+
+
+def print_speed(plans: list[Experiment], summaries: dict) -> None:
+    rows, gains = [], {"auto": [], "fork": []}
+    for plan in plans:
+        found, summary = three_ways(plan), summaries[plan.name]
+        for mode, ratios in gains.items():
+            ratios.append(statistics.median(found.ratios(mode)))
+        times = [seconds(statistics.median(found.seconds[m])) for m in ("process", "fork", "auto")]
+        counts = summary["tests"], summary["runner"]["in_process"]
+        rows.append(
+            [plan.name, *counts, *times, f"{gains['fork'][-1]:.1f}×", f"{gains['auto'][-1]:.1f}×"]
+        )
+    means = [f"{statistics.geometric_mean(gains[mode]):.1f}×" for mode in ("fork", "auto")]
+    header = "| tests | in-process | process each | fork server | runner | fork gain | runner gain"
+    table(header, [*rows, ["geometric mean", *[""] * 5, *means]])
+
+
+def print_orders(summaries: dict) -> None:
+    savings, paper, misses = [], [], []
+    for name, summary in summaries.items():
+        orders, random, control = (
+            summary["timings"][key] for key in ("orders", "random", "control")
+        )
+        chosen, nearest = orders[summary["strategy"]], orders["nearest"]
+        times = chosen["saving_over_random"]["share"] / nearest["saving_over_random"]["share"]
+        saved = [saving(order["saving_over_random"]) for order in map(orders.get, ORDERS)]
+        beaten = [f"{order['random_orders_beaten']:.1%}" for order in (chosen, nearest)]
+        savings.append([name, *saved, summary["strategy"], f"{times:.2f}", beaten[0]])
+        table_4 = [*(random[key] for key in ("median_s", "worst_s", "best_s")), nearest["mean_s"]]
+        spreads = [
+            f"{each[key]:.1%}"
+            for key in ("spread", "quartile_spread")
+            for each in (random, control)
+        ]
+        paper.append(
+            [name, *map(seconds, table_4), beaten[1], *spreads, f"{random['normality_p']:.1g}"]
+        )
+        if counts := summary["simulation"]["counts"]:
+            kinds, shown = (
+                ("instruction_cache_misses", "branch_misses"),
+                ("random", "own", "nearest", "path"),
+            )
+            misses.append(
+                [name, *(f"{counts[order][kind]:,}" for kind in kinds for order in shown)]
+            )
+    table("| own | nearest | shortest | path | auto takes | auto / nearest | auto beats", savings)
+    table(
+        "| median | worst | best | nearest | beats | spread | control | quartiles | control | p",
+        paper,
+    )
+    if misses:
+        table(
+            "| L1i: random | own | nearest | path | branches: random | own | nearest | path", misses
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("work", type=Path)
+    parser.add_argument("sir", type=lambda name: Path(name).resolve(), nargs="*")
+    parser.add_argument("--prepare", action="store_true", help="stop before anything is timed")
+    options = parser.parse_args()
+    options.work.mkdir(parents=True, exist_ok=True)
+    with contextlib.chdir(options.work):
+        config = {"order": experiments(options.sir)}
+        write_json("config/config.yaml", config)
+        plans = [Experiment.plan(name, Config(**config)) for name in config["order"]]
+        targets = [plan.candidates for plan in plans] if options.prepare else ["order"]
+        subprocess.run(
+            [sys.executable, "-m", "burnish", "run", *targets, "--quiet", "all"], check=True
+        )
+        if not options.prepare:
+            summaries = {plan.name: read_json(plan.root / "summary.json") for plan in plans}
+            print_speed(plans, summaries)
+            print_orders(summaries)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""The folder that a user takes to CI: the runner, the program, and the tests in their order."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from burnish.files import replacing
+from burnish.order.suite import Suite, absolute
+from burnish.order.suitefile import Entry, SuiteFile
+from burnish.records import Record
+from burnish.subjects.suites import Case
+from burnish.subjects.suites.case import content
+
+SUITE_FILE, ORIGIN_FILE = "suite.bin", "origin.json"
+
+
+class Origin(Record):
+    """What a runner was made from. Its paths start from the runner's folder, so a checkout can move."""
+
+    suite: Suite
+    #: Whether the tests run as they are listed.
+    keeps_own_order: bool
+
+    def suite_at(self, folder: Path) -> Suite:
+        base = str(absolute(self.suite.subject.base, folder))
+        return self.suite.but(
+            subject=self.suite.subject.model_copy(update={"base": base}),
+            tests=absolute(str(self.suite.tests), folder),
+            folder=absolute(str(self.suite.folder), folder),
+        )
+
+
+def write_bundle(
+    folder: Path, home: Path, suite: Suite, tests: SuiteFile, keeps_own_order: bool
+) -> None:
+    """`home` holds the programs."""
+
+    def relative(path: Path) -> str:
+        return os.path.relpath(path.resolve(), folder.resolve())
+
+    subject = suite.subject.model_copy(update={"base": relative(suite.subject.path())})
+    origin = suite.but(
+        subject=subject, tests=Path(relative(suite.tests)), folder=Path(relative(suite.folder))
+    )
+    # A user's copy of the folder may hold other files too, so files are replaced one by one.
+    for built in home.iterdir():
+        with replacing(folder / built.name) as partial:
+            (shutil.copytree if built.is_dir() else shutil.copy)(built, partial)
+    Origin(suite=origin, keeps_own_order=keeps_own_order).save(folder / ORIGIN_FILE)
+    replace(tests, folder=relative(suite.folder)).save(folder / SUITE_FILE)
+
+
+def with_given_expectations(entries: Iterable[Entry], cases: Iterable[Case]) -> Iterator[Entry]:
+    """What the suite itself expects overrides what was recorded."""
+    for entry, case in zip(entries, cases, strict=True):
+        stdout = entry.stdout if case.stdout is None else content(case.stdout)
+        # Text in a table's cell may be written without its final newline.
+        if isinstance(case.stdout, bytes) and entry.stdout != case.stdout:
+            stdout = case.stdout.removesuffix(b"\n") + b"\n"
+        yield replace(
+            entry, stdout=stdout, status=entry.status if case.status is None else case.status
+        )

@@ -1,0 +1,121 @@
+"""A summary in a few lines, for the terminal and the report."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+from burnish.files import read_json
+
+Summary = dict[str, Any]
+
+_FAILURES_SHOWN = 8
+
+
+def seconds(value: float) -> str:
+    return f"{value * 1000:.3g} ms" if value < 0.9995 else f"{value:.2f} s"
+
+
+def saving(entry: Summary | None) -> str:
+    if not entry:
+        return ""
+    interval = " ({:.1%} to {:.1%})".format(*entry["interval"]) if entry["interval"] else ""
+    return f"{entry['share']:.1%}{interval}"
+
+
+def is_faster(summary: Summary) -> bool:
+    """The few rounds behind a speed-up can tell only a wide gap."""
+    return bool(summary["runner"]["in_process"] and min(summary["runner"]["speed_ups"]) > 1.2)
+
+
+def headline(summary: Summary) -> str:
+    if runner := summary["runner"]:
+        ratio = runner["speed_up"]
+        speed = f"{ratio:.0f}×" if ratio >= 10 else f"{ratio:.1f}×"
+        if not is_faster(summary):
+            return "no faster than a process for each test"
+        return f"{speed} faster than a process for each test"
+    own, chosen = (summary["path_lengths"][name] for name in ("own", summary["strategy"]))
+    if chosen >= own:
+        return f"no gain: the path is {chosen:,} blocks long, and {own:,} in the suite's own order"
+    return f"the path is {1 - chosen / own:.0%} shorter: {chosen:,} blocks in place of {own:,}"
+
+
+def choice(summary: Summary) -> str:
+    """Which order was taken, and on what grounds."""
+    name, favourite = summary["strategy"], summary["favourite"]
+    timed = (summary["timings"] or {"orders": {}})["orders"].get(favourite)
+    if not timed:
+        label = "the suite's own order" if name == "own" else f"'{name}'"
+        return f"{label}; {'too few tests pass in-process to time' if summary['runner'] else 'not timed'}"
+    gain = saving(timed["saving_over_own"])
+    if name == "own":
+        return f"the suite's own order is kept; the best other, '{favourite}', saves {gain}"
+    doubt = "" if summary["verdict"] == "improved" else ", which is no sure gain"
+    return f"'{name}' saves {gain} over the suite's own order{doubt}"
+
+
+def runner_command(path: Path, summary: Summary) -> str:
+    return shlex.quote(str(path.parent / summary["runner"]["command"]))
+
+
+def closing_lines(path: Path) -> list[str]:
+    summary = read_json(path)
+    blocks = {
+        "Suite": [
+            "{tests:,} tests, {distinct_traces:,} distinct traces, {blocks:,} blocks".format(
+                **summary
+            )
+        ],
+        **(_runner_blocks(path, summary) if summary["runner"] else {}),
+        "Order": [choice(summary), str(path.parent / summary["files"]["order"])],
+        "Timings": _timing_lines(summary) if summary["timings"] else [],
+    }
+    return [f"order {path.parent.name}: {headline(summary)}"] + [
+        f"  {'' if index else label:<10}{line}"
+        for label, lines in blocks.items()
+        for index, line in enumerate(lines)
+    ]
+
+
+def _runner_blocks(path: Path, summary: Summary) -> dict[str, list[str]]:
+    runner = summary["runner"]
+    failed, times = runner["failed"], (runner["time_s"], runner["process_per_test_s"])
+    more = ", ..." * (len(failed) > _FAILURES_SHOWN)
+    warnings = {
+        "end by a signal": runner["killed_by_signal"],
+        "print something else each time, so their output is not checked": runner[
+            "output_unchecked"
+        ],
+    }
+    return {
+        "Runner": [
+            runner_command(path, summary),
+            "{} in place of {}; {:,} tests in-process".format(
+                *map(seconds, times), runner["in_process"]
+            ),
+            *(
+                f"{count:,} in a process each: {why}"
+                for why, count in runner["own_process"].items()
+            ),
+        ],
+        "Failed": [f"{len(failed):,}: {', '.join(failed[:_FAILURES_SHOWN])}{more}"] * bool(failed),
+        "Note": [f"{count:,} {text}" for text, count in warnings.items() if count],
+    }
+
+
+def _timing_lines(summary: Summary) -> list[str]:
+    timings, lines = summary["timings"], []
+    for name, order in timings["orders"].items():
+        lines.append(f"{name:<9}{seconds(order['median_s']):>8}")
+        if order["saving_over_random"]:
+            lines[-1] += (
+                f"   saves {saving(order['saving_over_random'])} over random orders, "
+                f"beats {order['random_orders_beaten']:.1%}"
+            )
+    if (random := timings["random"]) and (control := timings["control"]):
+        cut = " (all that the budget allowed)" * (random["count"] < summary["random_orders_asked"])
+        lines.append(
+            f"{'random':<9}{seconds(random['median_s']):>8}   {random['count']:,} orders{cut} "
+            f"spread over {random['spread']:.0%}; one order, timed as often, over {control['spread']:.0%}"
+        )
+    return lines

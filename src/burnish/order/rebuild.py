@@ -1,0 +1,99 @@
+"""Brings a runner up to date with its sources and tests, without tracing or Snakemake.
+
+Usage: python -m burnish.order.rebuild FOLDER [--record] [--trust]
+"""
+
+import argparse
+import bisect
+import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from burnish.errors import BurnishError
+from burnish.files import scratch
+from burnish.jobs import plain_errors
+from burnish.order.building import build_runner
+from burnish.order.bundle import (
+    ORIGIN_FILE,
+    SUITE_FILE,
+    Origin,
+    with_given_expectations,
+    write_bundle,
+)
+from burnish.order.checking import checked, unchecked
+from burnish.order.runner import open_runner
+from burnish.order.suitefile import Entry, SuiteFile
+from burnish.process.machine import usable_cores
+from burnish.subjects.suites import Case
+
+
+def rebuild(folder: Path, record: bool = False, trust: bool = False) -> str:
+    """Tests keep their expectations unless `record` is set. Returns a line about what was done.
+
+    With `trust`, only new tests are checked against a process of their own.
+    """
+    folder = folder.resolve()
+    if not (folder / ORIGIN_FILE).exists():
+        raise BurnishError(f"{folder} is not a runner's folder: it has no {ORIGIN_FILE}")
+    origin = Origin.load(folder / ORIGIN_FILE)
+    suite, before = origin.suite_at(folder), SuiteFile.load(folder / SUITE_FILE).entries
+    known = {entry.action: entry for entry in before}
+    with scratch() as work, contextlib.chdir(work):
+        built = build_runner(suite, work / "home", usable_cores())
+        tests = unchecked(suite, built.program_name)
+        trusted = known if trust and not record else {}
+        with open_runner(work / "home", suite.folder) as runner:
+            doubtful = tests.holding(e for e in tests.entries if e.action not in trusted)
+            fresh = iter(checked(runner, doubtful, usable_cores()).entries)
+        entries = [
+            replace(trusted[e.action], id=e.id, argv=e.argv) if e.action in trusted else next(fresh)
+            for e in tests.entries
+        ]
+        cases = suite.cases()
+        if not record:
+            entries = list(map(_expecting, [known.get(e.action) for e in entries], entries, cases))
+        entries = list(with_given_expectations(entries, cases))
+        if not origin.keeps_own_order:
+            entries = slotted(entries, before)
+        write_bundle(folder, work / "home", suite, tests.holding(entries), origin.keeps_own_order)
+    added = sum(entry.action not in known for entry in entries)
+    alone = sum(bool(entry.why_alone) for entry in entries)
+    return f"{suite.name}: {len(entries)} tests, {added} of them new; {alone} need a process of their own"
+
+
+def _expecting(old: Entry | None, new: Entry, case: Case) -> Entry:
+    if not old or not old.ends:
+        return new
+    return replace(new, stdout=old.stdout if case.stdout is None else new.stdout, status=old.status)
+
+
+def slotted(entries: Sequence[Entry], before: Sequence[Entry]) -> list[Entry]:
+    """In the order of `before`, with each new test next to the old one whose input is most alike."""
+    places = {entry.action: place for place, entry in reversed(list(enumerate(before)))}
+    by_input = sorted((entry.likeness, place) for place, entry in enumerate(before))
+
+    def place_of(entry: Entry) -> tuple[int, bool]:
+        if entry.action in places:
+            return places[entry.action], False
+        nearest = bisect.bisect(by_input, (entry.likeness, len(before))) - 1
+        return by_input[max(nearest, 0)][1], True
+
+    return sorted(entries, key=place_of)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(
+        "python -m burnish.order.rebuild", description=__doc__.partition("\n")[0]
+    )
+    parser.add_argument("folder", type=Path, help="the runner's folder")
+    parser.add_argument("--record", action="store_true", help="expect what the program does now")
+    parser.add_argument(
+        "--trust", action="store_true", help="check only new tests against a process of their own"
+    )
+    with plain_errors():
+        print(rebuild(**vars(parser.parse_args(argv))))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,99 @@
+"""A program and its tests, as an experiment's settings name them."""
+
+import os
+import platform
+from pathlib import Path
+from typing import Self
+
+from burnish.config import Subject
+from burnish.config.order import Order, SuiteFormat
+from burnish.errors import BurnishError
+from burnish.files import digest, files_under
+from burnish.records import Record
+from burnish.subjects.sources import existing
+from burnish.subjects.suites import Case, is_corpus, read_suite, sir
+from burnish.toolchain.dependencies import contents, stamped
+
+
+class Suite(Record):
+    """All that it takes to build a program and run its tests."""
+
+    name: str
+    subject: Subject
+    tests: Path
+    format: SuiteFormat = "auto"
+    #: Where the tests run.
+    folder: Path
+    timeout: float = 10
+
+    @classmethod
+    def of(cls, name: str, order: Order, subject: Subject) -> Self:
+        if platform.machine() != "x86_64":
+            raise BurnishError(
+                f"order.{name}: the runner needs x86-64; here only 'coverage' can be ordered"
+            )
+        if subject.csmith:
+            raise BurnishError(f"order.{name}: a Csmith program has no tests to order")
+        base = absolute(order.base) if order.base else subject.path()
+        root = subject.path(subject.sir) if subject.sir else None
+        if root:
+            subject = sir.as_sources(subject, order.sir_version)
+        elif order.sir_version:
+            raise BurnishError(f"order.{name}: 'sir_version' goes with a subject from SIR")
+        if order.tests:
+            tests = absolute(order.tests, base)
+        elif root:
+            tests = sir.universe(root)
+        else:
+            raise BurnishError(f"order.{name}: name the tests with 'tests' (--tests)")
+        folder = sir.tests_folder(root) if root else tests.parent
+        if order.directory and not (folder := absolute(order.directory, base)).is_dir():
+            raise BurnishError(f"{folder}: no such folder (named in 'directory')")
+        return cls(
+            name=name,
+            subject=subject,
+            tests=tests,
+            format=order.format,
+            folder=folder,
+            timeout=order.test_timeout,
+        )
+
+    @property
+    def is_corpus(self) -> bool:
+        return is_corpus(self.tests, self.format)
+
+    def cases(self) -> list[Case]:
+        return read_suite(self.tests, self.folder, self.format)
+
+    def inputs(self) -> list[Path]:
+        """Files and folders that tests use without naming them."""
+        return existing(self.subject, self.subject.inputs, "inputs")
+
+    def digests(self) -> tuple[str, str]:
+        """Of what the tests do, and of what they are given to expect. Cheap if nothing changed."""
+        inputs = [file for path in self.inputs() for file in files_under(path)]
+
+        def compute() -> tuple[list[str], list[Path]]:
+            cases = self.cases()
+            words = {self.folder / word for case in cases for word in case.args}
+            named = sorted(filter(os.path.isfile, words))
+            streams = [stream for case in cases for stream in (case.stdin, case.stdout)]
+            files = sorted({stream for stream in streams if isinstance(stream, Path)})
+            known = dict(zip(files, contents(files), strict=True))
+
+            def name(stream: bytes | Path | None) -> str:
+                return known[stream] if isinstance(stream, Path) else repr(stream)
+
+            runs = [(c.id, c.args, name(c.stdin), c.merges_stderr, c.script) for c in cases]
+            expected = [(name(case.stdout), case.status) for case in cases]
+            # A folder's stamp changes when a file is added, which a corpus or a glob must notice.
+            folders = {self.folder, *(file.parent for file in [*named, *files])}
+            watched = [self.tests, *named, *files, *inputs, *folders]
+            return [digest(runs, contents([*named, *inputs])), digest(expected)], watched
+
+        runs, expected = stamped(["suite", self.tests, self.format, self.folder, inputs], compute)
+        return runs, expected
+
+
+def absolute(name: str, base: Path = Path()) -> Path:
+    return Path(os.path.abspath(base / os.path.expanduser(name)))  # noqa: PTH100, PTH111 (keeps links)

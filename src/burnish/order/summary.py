@@ -1,0 +1,115 @@
+"""Chooses the order, leaves the runner and the lists, and sums the experiment up."""
+
+import statistics
+from collections import Counter
+from typing import Any
+
+from burnish.files import write_json, write_text
+from burnish.order import exports
+from burnish.order.analysis import analyse, without_drift
+from burnish.order.building import RUNNER, Built
+from burnish.order.bundle import with_given_expectations, write_bundle
+from burnish.order.candidates import Candidates, Population
+from burnish.order.experiment import Experiment
+from burnish.order.runner import open_runner
+from burnish.order.simulation import Simulation
+from burnish.order.speedup import SpeedUp
+from burnish.order.suitefile import SuiteFile
+from burnish.order.timing import Timings, against
+
+#: The figures' numbers, which would swamp the summary.
+PLOTS_FILE = "plots.json"
+
+
+def summarise(experiment: Experiment, threads: int = 1) -> dict[str, Any]:
+    settings, root = experiment.settings, experiment.root
+    population = Population.load(experiment.population)
+    candidates = Candidates.load(experiment.candidates)
+    timings = Timings.load(experiment.timings) if experiment.suite else _untimed(candidates)
+    if experiment.suite:
+        is_gain = against(timings.rounds, "own", timings.favourite).low > 1
+    else:
+        is_gain = candidates.lengths[timings.favourite] < candidates.lengths["own"]
+    chosen = timings.favourite if is_gain or settings.strategy != "auto" else "own"
+
+    ids = [population.ids[index] for index in candidates.orders[chosen]]
+    write_text(root / "order.txt", exports.plain_list(ids))
+    write_text(root / "ctest-costs.cmake", exports.ctest_costs(ids))
+    plots = {
+        "seconds": {name: list(each) for name, each in without_drift(timings.rounds).items()},
+        "heat_maps": {name: candidates.heat_maps[name] for name in ("own", timings.favourite)},
+    }
+    write_json(root / PLOTS_FILE, plots)
+    summary = {
+        "format": 1,
+        "verdict": "improved" if is_gain else "no gain",
+        "strategy": chosen,
+        "requested": settings.strategy,
+        "favourite": timings.favourite,
+        "seed": settings.seed,
+        "threshold": candidates.threshold,
+        "tests": len(ids),
+        **population.model_dump(exclude={"ids"}),
+        "path_lengths": candidates.lengths,
+        "timings": analyse(timings.rounds) if any(r.passes for r in timings.rounds) else None,
+        "random_orders_asked": settings.random_orders,
+        "files": {"order": "order.txt", "ctest": "ctest-costs.cmake", "plots": PLOTS_FILE},
+        **dict.fromkeys(["machine", "compiler", "runner", "simulation"]),
+    }
+    if experiment.suite:
+        built, speed_up = Built.load(experiment.built("plain")), SpeedUp.load(experiment.speed_up)
+        order = candidates.orders[chosen]
+        summary |= {
+            "machine": speed_up.machine,
+            "compiler": f"{built.compiler.name} {built.compiler.version}",
+            "runner": _deliver(experiment, order, chosen == "own", threads) | _speed(speed_up),
+            "simulation": _simulation(experiment).model_dump(),
+        }
+    return summary
+
+
+def _untimed(candidates: Candidates) -> Timings:
+    """With coverage alone there is nothing to run, so the shortest path is the favourite."""
+    rivals = [name for name in candidates.orders if name != "own"]
+    return Timings(favourite=min(rivals, key=candidates.lengths.__getitem__))
+
+
+def _simulation(experiment: Experiment) -> Simulation:
+    if experiment.simulates:
+        return Simulation.load(experiment.simulation)
+    return Simulation(omitted="it is switched off, or Valgrind is not installed")
+
+
+def _speed(speed_up: SpeedUp) -> dict[str, Any]:
+    ratios = speed_up.ratios()
+    return {
+        "time_s": statistics.median(speed_up.seconds["auto"]),
+        "process_per_test_s": statistics.median(speed_up.seconds["process"]),
+        "speed_up": statistics.median(ratios),
+        "speed_ups": ratios,
+    }
+
+
+def _deliver(experiment: Experiment, order: list[int], is_own: bool, jobs: int) -> dict[str, Any]:
+    """Writes the runner's folder, and runs it as a user would."""
+    assert experiment.suite
+    suite, root, tests = experiment.suite, experiment.root, SuiteFile.load(experiment.checked)
+    entries = list(with_given_expectations(tests.entries, suite.cases()))
+    write_bundle(
+        root / "runner", experiment.home, suite, tests.holding(entries[i] for i in order), is_own
+    )
+    with open_runner(root / "runner", suite.folder) as runner:
+        runner.run_and_report("--jobs", str(jobs))
+        for name in ("outcomes.tsv", "junit.xml"):
+            write_text(root / name, (runner.shell.folder / name).read_text())
+    header, *lines = (root / "outcomes.tsv").read_text().splitlines()
+    rows = [dict(zip(header.split("\t"), line.split("\t"), strict=True)) for line in lines]
+    alone = [row for row in rows if row["mode"] == "process"]
+    return {
+        "command": f"runner/{RUNNER}",
+        "in_process": len(rows) - len(alone),
+        "own_process": dict(Counter(row["why"] for row in alone).most_common()),
+        "failed": [row["test"] for row in rows if row["result"] == "fail"],
+        "killed_by_signal": sum(int(row["status"]) < 0 for row in rows),
+        "output_unchecked": sum(entry.ends and entry.stdout is None for entry in entries),
+    }

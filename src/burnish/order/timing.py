@@ -1,0 +1,60 @@
+"""Races the candidate orders, then times them afresh among random ones: the paper's Q1 and Q2."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from burnish.config.order import Order as Settings
+from burnish.measure.statistics import Comparison, compare
+from burnish.order.candidates import Candidates
+from burnish.order.passes import Track
+from burnish.order.rounds import Contest, Round
+from burnish.order.speedup import SpeedUp
+from burnish.process.machine import require_machine
+from burnish.records import Record
+
+#: The fewest pairs that give an interval worth having.
+LEAST_ROUNDS = 8
+
+
+class Timings(Record):
+    #: The order that was asked for, or that won the race. The rounds had no part in choosing it.
+    favourite: str
+    #: Empty if there was nothing to time.
+    rounds: list[Round] = []
+
+
+def time_orders(
+    track: Track, candidates: Candidates, speed_up: SpeedUp, settings: Settings, store: Path
+) -> Timings:
+    is_race = settings.strategy == "auto"
+    if not speed_up.pass_s:
+        return Timings(favourite="own" if is_race else settings.strategy)
+    require_machine(speed_up.machine, store.parent)
+    orders = {name: np.array(order) for name, order in candidates.orders.items()}
+
+    # Up to half of the budget goes to the named orders, and the rest to random ones and controls.
+    affordable, per_round = settings.budget / speed_up.pass_s, (len(orders) + 1) * (1 + is_race)
+    rounds = int(np.clip(affordable / 2 / per_round, LEAST_ROUNDS, settings.timings))
+    left = max((affordable - rounds * per_round) / 2, LEAST_ROUNDS)
+    random_orders = int(min(settings.random_orders, left))
+
+    def contest(name: str) -> Contest:
+        return Contest(track, orders, store / name, settings.seed, speed_up.pass_s or 0)
+
+    favourite: str = settings.strategy
+    if is_race:
+        race = contest("race").rounds(rounds)
+        rivals = [name for name in orders if name != "own"]
+        favourite = max(rivals, key=lambda name: against(race, "own", name).ratio)
+    return Timings(favourite=favourite, rounds=contest("fresh").rounds(rounds, random_orders))
+
+
+def against(rounds: Sequence[Round], baseline: str, order: str) -> Comparison:
+    """How many times faster `order` ran than `baseline` did in the same rounds."""
+    both = [(each.seconds(baseline), each.seconds(order)) for each in rounds]
+    pairs = [(np.median(first), np.median(second)) for first, second in both if first and second]
+    if not pairs:
+        return Comparison(1, 0, np.inf, 0)
+    return compare([slow for slow, _ in pairs], [fast for _, fast in pairs])

@@ -1,0 +1,39 @@
+"""Runs tests on the traced build, and reads what runtime/trace.c recorded."""
+
+import numpy as np
+
+from burnish.order.runner import Runner
+from burnish.order.sketches import sketch
+from burnish.order.suitefile import SuiteFile
+from burnish.order.visits import Visit, Visits
+
+# `struct trace` in runtime/trace.h, without its edges.
+_HEAD = np.dtype([("edge_count", "<u4"), ("step_count", "<u4"), ("steps", "<u2", 2048)])
+_EDGE = np.dtype([("from", "<u4"), ("to", "<u4"), ("count", "<u4")])
+#: Tests traced at a time, which bounds the memory that raw traces take.
+_BATCH = 1000
+
+
+def trace_shard(runner: Runner, suite: SuiteFile, shard: int, shards: int) -> Visits:
+    count = len(suite.entries)
+    entries = suite.entries[count * shard // shards : count * (shard + 1) // shards]
+    visits: list[Visit] = []
+    for start in range(0, len(entries), _BATCH):
+        batch = entries[start : start + _BATCH]
+        runs = iter(runner.record(suite.holding(e for e in batch if e.ends), "process"))
+        visits += [_visit(next(runs).trace if e.ends else bytes(_HEAD.itemsize)) for e in batch]
+    return Visits([entry.id for entry in entries], visits)
+
+
+def _visit(trace: bytes) -> Visit:
+    head = np.frombuffer(trace, _HEAD, 1)[0]
+    edges = np.frombuffer(trace, _EDGE, offset=_HEAD.itemsize)
+    keys = edges["from"].astype(np.uint64) << np.uint64(32) | edges["to"]
+    # The program could write anywhere, its trace included.
+    steps = head["steps"][: head["step_count"]]
+    path, taken = keys[steps[steps < len(keys)]], edges["count"] > 0
+    return Visit(
+        np.unique(edges["to"][taken]),
+        sketch(keys[taken], edges["count"][taken], path),
+        int(edges["count"].sum(dtype=np.int64)),
+    )

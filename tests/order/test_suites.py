@@ -1,0 +1,187 @@
+"""Lists, tables and plans of tests."""
+
+import contextlib
+import csv
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from burnish.config import Subject
+from burnish.config.order import Order
+from burnish.errors import BurnishError
+from burnish.order.suite import Suite
+from burnish.order.suitefile import Entry, SuiteFile
+from burnish.subjects.suites import Case, read_suite
+from support import EXAMPLES, write
+
+words = st.text(st.characters(codec="utf-8", exclude_characters="\0\r\n"), max_size=8)
+
+
+def read(text, name="tests.txt", form="auto"):
+    Path(name).write_bytes(text.encode())
+    return read_suite(Path(name), Path.cwd(), form)
+
+
+@given(st.lists(words, min_size=1, max_size=5))
+def test_quoted_words_arrive_unchanged(args):
+    assert read(shlex.join(args), form="shell") == [Case("1", tuple(args))]
+
+
+def test_a_list_as_people_save_it():
+    write("in[1].txt", "text")
+    write("b.c", ""), write("a.c", "")
+    text = (
+        "\ufeff# about\r\n\r\n'<' \"#\" a\\ b # why\r\n<in[1].txt\r\n{exe}\r\n*.c *.h >out 2>&1\r\n"
+    )
+    assert read(text) == [
+        Case("3", ("<", "#", "a b")),
+        Case("4", stdin=Path.cwd() / "in[1].txt"),
+        Case("5"),
+        Case("6", ("a.c", "b.c", "*.h"), merges_stderr=True),
+    ]
+
+
+@pytest.mark.parametrize("line", ["$HOME", "a | sort", "A=1 {exe}", "a; b", "a >/dev/null"])
+def test_what_needs_a_shell_gets_one(line):
+    assert read(line)[0].script
+
+
+def test_stimpl():
+    write("inputs/text.in", "text")
+    plan = write(
+        "plans/all", r"-P [-e 's/[a\]/b/' ../inputs/*.in] -I[text.in] -O[out] -C [it's [1]]"
+    )
+    assert read_suite(plan, Path("plans")) == [
+        Case("1", ("-e", "s/[a]/b/", "../inputs/text.in"), stdin=Path("plans/../inputs/text.in"))
+    ]
+
+
+def test_stimpl_steps_and_files_are_part_of_the_result(make_bundle):
+    write(
+        "move.c", '#include <stdio.h>\nint main(int n, char **v) { return rename(v[1], "b") + 3; }'
+    )
+    write("tests.txt", "-P[a] -S[echo made > a] -X[echo after] -F[b|kept]")
+    (entry,) = SuiteFile.load(make_bundle(".", sources=["move.c"]).folder / "suite.bin").entries
+    assert (entry.stdout, entry.status) == (b"after\nmade\n", 3)
+    assert not Path("b").exists()
+
+
+@given(
+    st.lists(
+        st.tuples(words, st.text('a"\n, \\#;', max_size=6).map("x{}".format)),
+        min_size=1,
+        max_size=4,
+    ),
+    st.sampled_from(",;"),
+)
+def test_a_table_that_a_spreadsheet_wrote(rows, delimiter):
+    with Path("t.csv").open("w", encoding="utf-8-sig", newline="") as file:
+        body = [[f"t{n}", shlex.quote(word), text, text] for n, (word, text) in enumerate(rows)]
+        header = ["Name", "Arguments", "stdin", "Expected output"]
+        csv.writer(file, delimiter=delimiter).writerows([["My tests"], header, *body, [""] * 4])
+    assert read_suite(Path("t.csv"), Path()) == [
+        Case(f"t{n}", (word,), text.encode(), stdout=text.encode())
+        for n, (word, text) in enumerate(rows)
+    ]
+
+
+def test_a_table_with_tabs():
+    write("out.txt", "")
+    text = 'name\targs\tstdin\tstdout_file\tstatus\n1.10\t"a b"\tx\\ny\tout.txt\t2\nno\t"""c d"""\n'
+    assert read(text) == [
+        Case("1.10", ("a b",), b"x\ny", stdout=Path.cwd() / "out.txt", status=2),
+        Case("no", ("c d",)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("t.txt", "# none\n", "t.txt: holds no tests"),
+        ("t.txt", "a\nb 'c\n", "t.txt, line 2, column 3: the quote is never closed"),
+        ("t.txt", "< gone", r"line 1: .*gone: no such file"),
+        ("t.txt", "a <", "line 1: nothing follows '<'"),
+        ("t.txt", "a\0", "line 1: an argument cannot hold a NUL"),
+        ("t.txt", "a" * 200_000, "line 1: a test may have"),
+        ("t.txt", "\n" * 3_000_000, "a suite may have 1,000,000 tests"),
+        ("t.txt", "-P[a]\n-Q[b]", "line 2, column 1: expected one of -P"),
+        ("t.csv", "name,stdot\n", "line 1: unknown column 'stdot'; did you mean 'stdout'"),
+        ("t.csv", "name,args\na,1\na,2", "line 3: an earlier test is also called 'a'"),
+        ("t.csv", "name,args\na,1,2", "line 2: a cell has no column"),
+        ("t.csv", "name,status\na,ok", "line 2: the status 'ok'"),
+        ("t.csv", 'name,args\n"a\nb",1', "line 2: .* cannot name a test"),
+        ("t.csv", 'name,args\na,"b c" d', "line 2: "),
+        ("t.csv", "1,2\n", "line 1: expected a header"),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_mistakes_are_placed(name, text, message):
+    with pytest.raises(BurnishError, match=message):
+        read(text, name)
+
+
+PIECES = [
+    *"'\"\\<>|&;()[]*#$,\t\n\r \0a1é",
+    "-P[",
+    "-I[",
+    "-S[",
+    "-F[",
+    "2>&",
+    "{exe}",
+    "name",
+    "args",
+]
+
+
+@given(
+    st.sampled_from(["", "name,args,status\n", "args\tstdin_file\n", "-P[a] "]),
+    st.lists(st.sampled_from(PIECES), max_size=14).map("".join),
+)
+def test_any_text_gives_tests_or_a_message(start, text):
+    for form in ["auto", "shell", "stimpl", "table"]:
+        with contextlib.suppress(BurnishError):
+            assert all(case.id for case in read(start + text, form=form))
+
+
+@given(
+    st.lists(
+        st.builds(
+            Entry,
+            id=words,
+            argv=st.lists(words, min_size=1).map(tuple),
+            stdin=st.binary(),
+            script=words,
+            stdout=st.none() | st.binary(),
+            status=st.none() | st.integers(-64, 255),
+            why_alone=words,
+            reads_only=st.booleans(),
+        ),
+        max_size=3,
+    )
+)
+def test_the_suite_file_keeps_everything(entries):
+    suite = SuiteFile("né", "..", ["A=b"], ["", "data"], 1.5, 2, 3, entries)
+    suite.save(Path("suite.bin"))
+    assert SuiteFile.load(Path("suite.bin")) == suite
+
+
+def test_a_sir_folder(make_bundle):
+    old = "main(n, v) char **v; { exit(getchar() + %d); } getline() {}"
+    write("tool/source.alt/source.orig/tool.c", "#include <stdio.h>\n" + old % 0)
+    write("tool/versions.alt/versions.orig/v1/tool.c", old % 1)
+    write("tool/inputs/text/1", "A")
+    write("tool/testplans.alt/universe", "x < text/1\n")
+    assert make_bundle(".", None, sir="tool").run()["1"]["status"] == "65"
+    faulty = Suite.of("tool", Order(sir_version="v1"), Subject(sir="tool"))
+    assert faulty.subject.sources == [str(Path.cwd() / "tool/versions.alt/versions.orig/v1/tool.c")]
+    with pytest.raises(BurnishError, match="is not a folder from SIR"):
+        Suite.of("tool", Order(), Subject(sir="tool/inputs"))
+
+
+def test_the_examples_list_is_what_its_generator_writes():
+    generated = subprocess.check_output(["python3", EXAMPLES / "regex/generate_tests.py"])
+    assert generated == (EXAMPLES / "regex/tests.txt").read_bytes()
