@@ -2,6 +2,7 @@ import os
 import sys
 from functools import cache
 
+import burnish
 from burnish.config.loading import validate
 from burnish.files import digest, sweep_scratch
 from burnish.jobs import claim_work_folder, plain_errors
@@ -10,6 +11,9 @@ from burnish.tune.notice import design
 
 # Snakemake walks a chain of generations recursively.
 sys.setrecursionlimit(100_000)
+
+# For envs/burnish.post-deploy.sh.
+os.environ["BURNISH_PACKAGE"] = burnish.__path__[0]
 
 with plain_errors():
     settings = validate(config, workflow.configfiles)
@@ -55,12 +59,16 @@ def tune_params(wildcards, output):
 
 
 def previous_selection(wildcards):
-    return f"results/tune/{wildcards.run}/generations/{int(wildcards.generation) - 1}/selection.json"
+    return (
+        f"results/tune/{wildcards.run}/generations/{int(wildcards.generation) - 1}/selection.json"
+    )
 
 
 def built_shards(wildcards):
     folder = experiment_of(wildcards).generation(wildcards.generation)
-    return [f"{folder}/built-{shard}.json" for shard in range(experiment_of(wildcards).settings.shards)]
+    return [
+        f"{folder}/built-{shard}.json" for shard in range(experiment_of(wildcards).settings.shards)
+    ]
 
 
 def shard_threads(wildcards):

@@ -50,8 +50,12 @@ rule answer_question:
     input:
         lambda wildcards: contest_file(wildcards.question),
     output:
-        table=report("results/notice/{question}/table.csv", category="NOTICE", subcategory="{question}"),
-        figure=report("results/notice/{question}/figure.svg", category="NOTICE", subcategory="{question}"),
+        table=report(
+            "results/notice/{question}/table.csv", category="NOTICE", subcategory="{question}"
+        ),
+        figure=report(
+            "results/notice/{question}/figure.svg", category="NOTICE", subcategory="{question}"
+        ),
     log:
         "results/notice/{question}/answer.log",
     localrule: True

@@ -2,8 +2,8 @@
 # {run} is an experiment's name and the digest of what its measurements rest on.
 
 RUN = "results/tune/{run}"
-GENERATION = RUN + "/generations/{generation}"
-CLOSING = RUN + "/closing/{closing}"
+GENERATION = f"{RUN}/generations/{{generation}}"
+CLOSING = f"{RUN}/closing/{{closing}}"
 
 
 wildcard_constraints:
@@ -15,10 +15,10 @@ wildcard_constraints:
 
 rule baseline:
     output:
-        baseline=RUN + "/baseline.json",
-        selection=RUN + "/generations/0/selection.json",
+        baseline=f"{RUN}/baseline.json",
+        selection=f"{RUN}/generations/0/selection.json",
     log:
-        RUN + "/baseline.log",
+        f"{RUN}/baseline.log",
     conda:
         "../envs/burnish.yaml"
     threads: workflow.cores
@@ -30,12 +30,12 @@ rule baseline:
 
 rule compile:
     input:
-        baseline=RUN + "/baseline.json",
+        baseline=f"{RUN}/baseline.json",
         selection=previous_selection,
     output:
-        GENERATION + "/built-{shard}.json",
+        f"{GENERATION}/built-{{shard}}.json",
     log:
-        GENERATION + "/compile-{shard}.log",
+        f"{GENERATION}/compile-{{shard}}.log",
     conda:
         "../envs/burnish.yaml"
     threads: shard_threads
@@ -47,13 +47,13 @@ rule compile:
 
 rule run:
     input:
-        baseline=RUN + "/baseline.json",
+        baseline=f"{RUN}/baseline.json",
         selection=previous_selection,
         shards=built_shards,
     output:
-        GENERATION + "/ran.json",
+        f"{GENERATION}/ran.json",
     log:
-        GENERATION + "/run.log",
+        f"{GENERATION}/run.log",
     conda:
         "../envs/burnish.yaml"
     threads: workflow.cores
@@ -65,12 +65,12 @@ rule run:
 
 rule query_metrics:
     input:
-        baseline=RUN + "/baseline.json",
-        ran=GENERATION + "/ran.json",
+        baseline=f"{RUN}/baseline.json",
+        ran=f"{GENERATION}/ran.json",
     output:
-        GENERATION + "/fitness.json",
+        f"{GENERATION}/fitness.json",
     log:
-        GENERATION + "/query_metrics.log",
+        f"{GENERATION}/query_metrics.log",
     localrule: True
     conda:
         "../envs/burnish.yaml"
@@ -82,14 +82,14 @@ rule query_metrics:
 
 rule select:
     input:
-        baseline=RUN + "/baseline.json",
+        baseline=f"{RUN}/baseline.json",
         selection=previous_selection,
-        ran=GENERATION + "/ran.json",
-        fitness=GENERATION + "/fitness.json",
+        ran=f"{GENERATION}/ran.json",
+        fitness=f"{GENERATION}/fitness.json",
     output:
-        GENERATION + "/selection.json",
+        f"{GENERATION}/selection.json",
     log:
-        GENERATION + "/select.log",
+        f"{GENERATION}/select.log",
     localrule: True
     conda:
         "../envs/burnish.yaml"
@@ -101,12 +101,12 @@ rule select:
 
 rule minimise:
     input:
-        baseline=RUN + "/baseline.json",
+        baseline=f"{RUN}/baseline.json",
         selections=every_generation("selection.json"),
     output:
-        CLOSING + "/finalists.json",
+        f"{CLOSING}/finalists.json",
     log:
-        CLOSING + "/minimise.log",
+        f"{CLOSING}/minimise.log",
     conda:
         "../envs/burnish.yaml"
     threads: workflow.cores
@@ -118,13 +118,13 @@ rule minimise:
 
 rule confirm:
     input:
-        baseline=RUN + "/baseline.json",
-        finalists=CLOSING + "/finalists.json",
+        baseline=f"{RUN}/baseline.json",
+        finalists=f"{CLOSING}/finalists.json",
     output:
-        confirmation=CLOSING + "/confirmation.json",
-        budget=CLOSING + "/budget.json",
+        confirmation=f"{CLOSING}/confirmation.json",
+        budget=f"{CLOSING}/budget.json",
     log:
-        CLOSING + "/confirm.log",
+        f"{CLOSING}/confirm.log",
     conda:
         "../envs/burnish.yaml"
     threads: workflow.cores

@@ -68,7 +68,8 @@ def compare_containers(settings):
         )
         ratios.append(fresh / warm)
     print(
-        f"a candidate: {fresh:.3f} s in a fresh container, {warm:.3f} s in a warm one; median ratio {statistics.median(ratios):.1f}"
+        f"a candidate: {fresh:.3f} s in a fresh container, {warm:.3f} s in a warm one; "
+        f"median ratio {statistics.median(ratios):.1f}"
     )
     return fresh - warm
 
@@ -79,9 +80,9 @@ def estimate_rq1(settings, container_s):
     compile_s = statistics.mean(build.compile_s for program in programs for build in program.builds)
     run_s = seconds_a_candidate(experiment, baseline, programs, settings.measuring.runs) / PROGRAMS
     print(
-        f"a program of {statistics.mean(lines):.0f} lines: {compile_s:.2f} s to compile, {run_s:.3f} s to measure"
+        f"{statistics.mean(lines):.0f} lines: {compile_s:.2f} s to compile, {run_s:.3f} s to measure"
     )
-    # Random and novelty search run once, the genetic search once for each objective; the elite is not rebuilt.
+    # Random and novelty search run once, the genetic search three times. No elite is rebuilt.
     population = settings.evolution.population
     candidates = settings.generations * (population + 4 * (population - settings.evolution.elitism))
     hours = (

@@ -6,7 +6,10 @@ import pandas as pd
 
 from burnish.errors import BurnishError
 from burnish.files import StrPath, read_json
+from burnish.order.api import order_tests, path_length
 from burnish.tune.records import Fitness
+
+__all__ = ["order_outcomes", "order_tests", "path_length", "tune_results", "tune_trials"]
 
 _BUILD_COLUMNS = [
     "compiler",

@@ -95,6 +95,11 @@ def files_under(path: Path) -> list[Path]:
     return sorted(each for each in path.rglob("*") if each.is_file()) if path.is_dir() else [path]
 
 
+def is_burnishs_own(path: Path) -> bool:
+    """These change with every run, so they must never count as a subject's input."""
+    return path in (Path.cwd() / "results", Path.cwd() / "config" / "config.yaml")
+
+
 def work_folder_id() -> str:
     """Marks the scratch folders and containers of this work folder, so that only they are swept."""
     return digest(Path.cwd())[:8]

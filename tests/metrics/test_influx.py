@@ -37,9 +37,9 @@ def test_the_server_gives_the_files_fitness_and_answers_the_papers_and_grafanas_
             len(s.runs) for s in everything
         )
         name = everything[0].container_name
-        (answer,) = store.query(
-            f"select max (memory_usage) from stats where container_name='{name}'"
-        )
+        write_config(tune={"it": {"subject": subject, "influxdb": url}})
+        as_printed = f"select max (memory_usage) from stats where container_name='{name}'"
+        answer = json.loads(burnish("query", as_printed).stdout)
         assert answer["max"] == max(point["memory_usage"] for point in everything[0].profile)
 
         dashboard = json.loads((ROOT / "envs/grafana/dashboards/burnish.json").read_text())
@@ -73,8 +73,8 @@ def test_names_stay_text():
     ).save("s.json")
     with influxdb() as url, connect(InfluxDB(url=url)) as store:
         assert store.runs([Path("s.json")]) == [runs]
-        with pytest.raises(BurnishError, match="not found|undefined"):
-            store.query("SELECT * FROM absent.autogen.stats")
+        with pytest.raises(BurnishError, match="not found"):
+            store.query("SELECT * FROM absent.autogen.runs")
 
 
 def test_after_an_outage_the_samples_are_sent_without_measuring_again_and_the_token_is_nowhere():

@@ -246,9 +246,11 @@ def test_a_cross_compiler_with_a_run_prefix():
 
 @needs("aarch64-linux-gnu-gcc")
 def test_size_alone_needs_no_run():
-    summary = tune(busy(compiler="aarch64-linux-gnu-gcc", run=[]), objectives="size")
+    summary = tune(busy(compiler="aarch64-linux-gnu-gcc"), objectives="size")
     assert summary["verdict"] == "improved" and summary["best"]["time_s"] is None
     assert "not run" in summary["text"]
+    with pytest.raises(BurnishError, match="cannot run programs for aarch64"):
+        tune(busy(compiler="aarch64-linux-gnu-gcc"))
 
 
 @needs("clang-19", "ccache")

@@ -130,7 +130,9 @@ def test_auto_finds_the_levers_and_a_few_flags_among_many_that_hurt():
     for seed in range(5):
         history = search("auto", ratios, 6, affordable=8, seed=seed)
         assert best(history) == pytest.approx(math.exp(0.22))
-        assert max(len(trial.recipe.flags) for trials in history for trial in trials) < 16
+        assert (
+            min(len(t.recipe.flags) for t in history[-1] if t.ratios["time"] == best(history)) <= 12
+        )
 
 
 @given(

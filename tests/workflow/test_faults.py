@@ -7,14 +7,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
 import pytest
 
+from burnish.errors import BurnishError
 from burnish.files import file_digest, work_folder_id
 from support import BUSY, EXAMPLES, burnish, shell, summary_of, write, write_config
+from tuning import as_candidate, bench_of
 
 SNAKEMAKE = [sys.executable, "-m", "burnish", "run", "--cores", "2", "--printshellcmds"]
 BURNISH = SNAKEMAKE[:4]
@@ -118,15 +120,22 @@ def test_ctrl_c_leaves_the_best_so_far_and_a_second_run_is_refused():
     assert_finishes_cleanly()
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="needs root, to mount a small disk")
-@pytest.mark.parametrize("disk", ["results", "scratch"])
-def test_a_full_disk(disk, monkeypatch):
-    configure_tune(generations=2)
-    for name in ["results", "scratch"]:
-        Path(name).mkdir()
-    monkeypatch.setenv("TMPDIR", str(Path("scratch").resolve()))
-    shell(f"mount -t tmpfs -o size=20m none {disk}")
+needs_root = pytest.mark.skipif(os.getuid() != 0, reason="needs root, to mount a small disk")
+
+
+@contextmanager
+def small_disk(name):
+    shell(f"mkdir {name} && mount -t tmpfs -o size=20m none {name}")
     try:
+        yield Path(name)
+    finally:
+        shell(f"umount -l {name}")
+
+
+@needs_root
+def test_a_full_disk():
+    configure_tune(generations=2)
+    with small_disk("results") as disk:
         with start(BURNISH) as process:
             wait_until(Path("results/tune/a/best-so-far.json").exists)
             while process.poll() is None:
@@ -136,5 +145,15 @@ def test_a_full_disk(disk, monkeypatch):
         Path(disk, "ballast").unlink()
         assert_finishes_cleanly()
         assert not summary_of("a")["search"]["failures"]
-    finally:
-        shell(f"umount -l {disk}")
+
+
+@needs_root
+def test_a_full_scratch_disk_is_not_held_against_the_candidate(monkeypatch):
+    with small_disk("scratch") as disk:
+        monkeypatch.setattr(tempfile, "tempdir", str(disk.resolve()))
+        flood = as_candidate('for (int i = 0; i < 9000000; i++) puts("more");')
+        with (
+            bench_of(flood) as (bench, candidate),
+            pytest.raises(BurnishError, match="No space left"),
+        ):
+            bench.measure(candidate)

@@ -43,7 +43,7 @@ def test_all_four_experiments_on_the_real_engine_and_server():
             notice=notice | {"searches": ["random"], "repeats": 1, "rounds": 8, "tune": tune}
         )
         snakemake()
-        assert store.query("SELECT count(rx_bytes), max(memory_usage) FROM stats")[0]["max"] > 0
+        assert store.query('SELECT count(rx_bytes), max(memory_usage) FROM "stats"')[0]["max"] > 0
     assert not our_containers()
     assert [row["metric"] for row in table("rq1")] == ["S", "MR (%)", "CR (%)"]
     assert list(table("rq1")[0])[1:] == ["O1", "O2", "O3", "Ofast", "RS", "NS"]

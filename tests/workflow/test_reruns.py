@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from burnish import api
 from support import BUSY, ROOT, snakemake, summary_of, write, write_config
 
 CLOSING = {"minimise": 1, "confirm": 1, "summarise": 1, "report_page": 1}
@@ -111,6 +112,13 @@ def test_an_added_or_changed_experiment_runs_alone_and_an_undone_edit_measures_n
 def test_a_report_setting_redoes_only_the_report():
     assert rerun(report={"title": "Mine"}) == ({"report_page": 1}, [])
     assert "<h1>Mine</h1>" in Path("results/report.html").read_text()
+
+
+def test_results_load_as_tables():
+    results, trials = api.tune_results(), api.tune_trials("a")
+    assert list(results["role"]) == ["baseline", "best"]
+    assert results["ratio"][1] == summary_of("a")["best"]["ratio"]
+    assert list(trials["generation"]) == [1, 1] and (trials["time_ratio"] > 0).all()
 
 
 def test_snakemakes_own_report():

@@ -59,6 +59,8 @@ def parser() -> argparse.ArgumentParser:
     )
     run.add_argument("-c", "--cores", metavar="N", help="default: all")
     command("show", "print the findings so far")
+    query = command("query", "ask the work folder's InfluxDB; prints a line of JSON a row")
+    query.add_argument("statement", metavar="INFLUXQL")
     command("doctor", "check the compilers, Docker, InfluxDB and the machine's noise")
     return top
 

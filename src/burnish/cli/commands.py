@@ -1,5 +1,6 @@
-"""What `tune`, `order`, `run`, `show` and `init` do."""
+"""What `tune`, `order`, `run`, `show`, `query` and `init` do."""
 
+import json
 import shlex
 import sys
 import time
@@ -48,6 +49,19 @@ def show(options: Namespace) -> None:
     _print_findings(work_folder, _summaries(_config(work_folder)))
 
 
+def query(options: Namespace) -> None:
+    from burnish.metrics.influx import connect, from_papers_dialect
+
+    config = _config(_work_folder(options))
+    tunings = [*config.tune.values(), *([config.notice.tune] if config.notice else [])]
+    server = next((tune.influxdb for tune in tunings if tune.influxdb), None)
+    if not server:
+        raise BurnishError(f"{_work_folder(options) / CONFIG}: no experiment has an 'influxdb'")
+    with connect(server) as store:
+        for row in store.query(from_papers_dialect(options.statement)):
+            print(json.dumps(row))
+
+
 def init(options: Namespace) -> None:
     path = _work_folder(options) / CONFIG
     if path.exists():
@@ -85,7 +99,7 @@ def _cores(options: Namespace) -> list[str]:
 
 
 def _summaries(config: Config) -> list[Path]:
-    chains = {"tune": config.tune, "order": config.order}
+    chains = {"tune": list(config.tune), "order": list(config.order)}
     return [
         Path("results", chain, name, "summary.json")
         for chain, names in chains.items()
@@ -99,7 +113,9 @@ def _experiment(options: Namespace, work_folder: Path, entry: entries.Entry) -> 
     config, summary = _config(work_folder), Path("results", options.command, name, "summary.json")
     budget = config.tune[name].budget if options.command == "tune" else None
     is_alone = _summaries(config) == [summary] and not config.notice
-    _follow(work_folder, [str(REPORT if is_alone else summary), *cores], budget and budget.time)
+    _follow(
+        work_folder, [str(REPORT if is_alone else summary), *cores], budget.time if budget else None
+    )
     if not is_alone:  # The report must not start other experiments.
         only_report = ["--allowed-rules", "report_page", "--config", "report={finished_only: True}"]
         run_snakemake(work_folder, [str(REPORT), *cores, *only_report], lambda _: None)

@@ -6,6 +6,7 @@ write and query APIs need /api/v2, which older 1.x servers lack.
 
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -78,7 +79,11 @@ class InfluxStore:
 
     def query(self, statement: str, **values: str) -> list[dict[str, Any]]:
         """Rows of the answer. `values` are bound to `$names`, so they are never read as InfluxQL."""
-        arguments = {"db": self._server.database, "q": statement, "params": json.dumps(values)}
+        arguments = {"q": statement} | ({"params": json.dumps(values)} if values else {})
+        if (
+            "DATABASE" not in statement
+        ):  # Some versions refuse to list them from one that is absent.
+            arguments["db"] = self._server.database
         method = "POST" if statement.startswith("CREATE") else "GET"
         try:
             results = json.loads(self._request(method, "/query", arguments).data)["results"]
@@ -128,10 +133,16 @@ class InfluxStore:
 
     def _error(self, cause: str) -> BurnishError:
         cause = cause.replace(self._token, "***") if self._token else cause
-        return BurnishError(
-            f"InfluxDB at {self._server.url}: {cause}\n"
-            "What has been measured is on disk. Run the same command again to send it and go on."
-        )
+        return BurnishError(f"InfluxDB at {self._server.url}: {cause}")
+
+
+def from_papers_dialect(statement: str) -> str:
+    """The paper's query predates 1.0, since which `stats` is a keyword and `max (x)` is no call."""
+    parts = re.split(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""", statement)
+    for index in range(0, len(parts), 2):
+        code = re.sub(r"(?i)\b(max|min|mean|median|sum|count)\s+\(", r"\1(", parts[index])
+        parts[index] = re.sub(r"(?i)\b(from\s+)stats\b", rf'\1"{STATS}"', code)
+    return "".join(parts)
 
 
 def _point(measurement: str, tags: Mapping[str, str], at_ns: int, row: Row) -> Any:

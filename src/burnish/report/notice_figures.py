@@ -1,5 +1,6 @@
 """The tables and figures of NOTICE's experiments, as files."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -15,19 +16,7 @@ from burnish.tune.notice.measuring import Contest
 
 def write_question(question: str, contest: Contest, folder: Path) -> None:
     """The first table is `table.csv`, and the figure `figure.svg`."""
-    makers, draw = {
-        "rq1": (
-            {
-                "table": tables.table_iii,
-                "significance": tables.significance,
-                "data": tables.repeats,
-            },
-            _repeats,
-        ),
-        "rq2": ({"table": _medians, "data": tables.sensitivity}, _boxes),
-        "rq3": ({"table": tables.side_effects}, _side_effects),
-        "rq4": ({"table": tables.hypervolumes, "data": tables.fronts}, _fronts),
-    }[question]
+    makers, draw = _QUESTIONS[question]
     made = {name: make(contest) for name, make in makers.items()}
     for name, table in made.items():
         write_csv(
@@ -108,3 +97,15 @@ def _fronts(data: pd.DataFrame) -> Figure:
     axes.yaxis.set_minor_formatter("{x:g}")
     figure.legend(loc="outside right center")
     return figure
+
+
+_Tables = dict[str, Callable[[Contest], pd.DataFrame]]
+_QUESTIONS: dict[str, tuple[_Tables, Callable[[pd.DataFrame], Figure]]] = {
+    "rq1": (
+        {"table": tables.table_iii, "significance": tables.significance, "data": tables.repeats},
+        _repeats,
+    ),
+    "rq2": ({"table": _medians, "data": tables.sensitivity}, _boxes),
+    "rq3": ({"table": tables.side_effects}, _side_effects),
+    "rq4": ({"table": tables.hypervolumes, "data": tables.fronts}, _fronts),
+}

@@ -2,6 +2,7 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -152,7 +153,7 @@ def _front(summary: Entry) -> Panel | None:
     axes, tooltips = figure.subplots(), {}
     for index, entry in enumerate([summary["baseline"], *front]):
         y, x = (entry[key] / unit for key, _, unit in units[:2])
-        look = (
+        look: dict[str, Any] = (
             {"color": ACCENT, "marker": "o"}
             if index
             else {"color": MUTED, "marker": "s", "label": "baseline"}

@@ -37,7 +37,7 @@ def members(subject: Subject) -> list[Subject]:
     ]
     if missing:
         with open_shell() as shell, ThreadPoolExecutor(usable_cores()) as pool:
-            list(pool.map(lambda each: _make(settings, *each, shell), missing))
+            list(pool.map(lambda each: _make(settings, each[0], each[1], shell), missing))
     return [_as_subject(subject, folder) for folder in folders]
 
 
@@ -73,7 +73,7 @@ def _make(settings: Csmith, first_seed: int, folder: Path, shell: Shell) -> None
     source, program = folder.resolve() / "program.c", shell.folder / folder.name
     for seed, text in _largest_first(settings, first_seed, shell):
         write_text(source, repeatable(text))
-        compiler = ["cc", "-O0", "-w", f"-I{_headers()}", source, "-o", program]
+        compiler = ["cc", "-O0", "-w", f"-I{_headers()}", str(source), "-o", str(program)]
         shell.run(compiler).require(f"compiling Csmith's program {seed}")
         once = shell.run([program, "1"], seconds=_PATIENCE_SECONDS)
         if once.outcome.succeeded:

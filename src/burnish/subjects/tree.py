@@ -7,6 +7,7 @@ from pathlib import Path
 
 from burnish.config import Subject
 from burnish.errors import BurnishError
+from burnish.files import is_burnishs_own
 from burnish.subjects.sources import language_of
 
 MAX_FILES = 500_000
@@ -68,8 +69,7 @@ def _is_foreign(path: Path) -> bool:
     is_build_folder = path.is_dir() and any(
         (path / marker).exists() for marker in ["CMakeCache.txt", "meson-private"]
     )
-    is_burnish = path in (Path.cwd() / "results", Path.cwd() / "config" / "config.yaml")
-    return path.name in _BOOKKEEPING or is_build_folder or is_burnish
+    return path.name in _BOOKKEEPING or is_build_folder or is_burnishs_own(path)
 
 
 def copy_project(subject: Subject, target: Path) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from burnish.config import Subject
 from burnish.errors import BurnishError
-from burnish.files import digest
+from burnish.files import digest, is_burnishs_own
 from burnish.subjects.shell import Token, tokenise
 from burnish.subjects.sources import existing, matching, program_name
 
@@ -115,6 +115,7 @@ class _Reader:
             return [token]
         globs = token.globs and not option
         paths = matching(self.subject, value if globs else glob.escape(value))
+        paths = [each for each in paths if not is_burnishs_own(each)]
         self.files |= {self.copy_name(each): each for each in paths}
         if not paths and "/" in value and os.path.isdir(path.parent) and path.parent.name:  # noqa: PTH112
             paths = [path]

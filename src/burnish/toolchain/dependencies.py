@@ -49,7 +49,7 @@ def files_read(compiler: Compiler, step: Step, shell: Shell) -> list[Path]:
     """The source of a compile and every header that it includes."""
     rule = shell.folder / f"{digest(step.cwd, step.args)}.d"
     rule.write_text("")
-    argv = [*compiler.driver(step.language), *step.args, "-w", "-M", "-MT", "x", "-MF", rule]
+    argv = [*compiler.driver(step.language), *step.args, "-w", "-M", "-MT", "x", "-MF", str(rule)]
     shell.run(argv, step.cwd).require(f"compiling {step.source}, {compiler.name}")
     names = [step.source, *parse_rule(rule.read_text(errors="surrogateescape"))]
     return [Path(step.cwd, name) for name in dict.fromkeys(names)]

@@ -1,6 +1,7 @@
 """Names a subject by content, so that results are reused until something they rest on changes."""
 
 import os
+import platform
 import shlex
 import shutil
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 from burnish.config import Subject
 from burnish.config.sandbox import Image
 from burnish.files import digest, files_under
+from burnish.process.shell import open_shell
 from burnish.subjects.sources import source_files
 from burnish.subjects.workloads import workload
 from burnish.toolchain import project
@@ -49,17 +51,34 @@ def fingerprint(subject: Subject) -> str:
 
 def compiler_fingerprint(subject: Subject, command: Sequence[str] | str) -> str:
     words = (shlex.split(command) if isinstance(command, str) else command) or DEFAULT_COMMAND
-
     if subject.compile_in:
         return digest(words, image_fingerprint(subject, subject.compile_in))
+    return _host_compiler(words)["digest"]
 
-    def compute() -> tuple[str, list[Path]]:
-        with tool_shell(subject) as shell:
+
+def foreign_target(subject: Subject) -> str | None:
+    """The target of the subject's compiler, if this machine's processor cannot run its programs."""
+    if subject.compile_in or not subject.compiler:
+        return None
+    target, host = _host_compiler(subject.compiler)["target"], platform.machine()
+    processor = target.partition("-")[0]
+    is_native = processor.replace("powerpc", "ppc")[:3] == host[:3] or (
+        "86" in processor and "86" in host
+    )
+    return None if is_native else target
+
+
+def _host_compiler(words: Sequence[str]) -> dict[str, str]:
+    def compute() -> tuple[dict[str, str], list[Path]]:
+        with open_shell() as shell:
             compiler = identify(words, shell)
             files = compiler_files(compiler, shell)
-        return digest(compiler.model_dump(), contents(files)), files
+        return {
+            "digest": digest(compiler.model_dump(), contents(files)),
+            "target": compiler.target,
+        }, files
 
-    return stamped(["compiler", words, [shutil.which(word) for word in words]], compute)
+    return stamped(["host compiler", words, [shutil.which(word) for word in words]], compute)
 
 
 def image_fingerprint(subject: Subject, image: Image) -> str:

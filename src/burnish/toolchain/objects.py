@@ -34,6 +34,6 @@ class ObjectCache:
         target = self.folder / f"{digest(tool, step.language, step.args, sources)}.o"
         if not target.exists():
             with replacing(target) as partial:
-                argv = [*compiler.driver(step.language), *step.args, "-c", "-o", partial]
+                argv = [*compiler.driver(step.language), *step.args, "-c", "-o", str(partial)]
                 self.shell.run(argv, step.cwd, seconds).require(f"compiling {step.source}")
         return target

@@ -45,5 +45,5 @@ def merger(compiler: Compiler, shell: Shell) -> str:
 def merge(compiler: Compiler, folder: Path, shell: Shell) -> None:
     """Make what was recorded into `folder` usable."""
     if compiler.family == "clang":
-        argv = [merger(compiler, shell), "merge", "-o", MERGED, *sorted(folder.glob("*.profraw"))]
+        argv = [merger(compiler, shell), "merge", "-o", MERGED, *map(str, folder.glob("*.profraw"))]
         shell.run(argv, cwd=folder).require("llvm-profdata")

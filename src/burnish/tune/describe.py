@@ -28,7 +28,7 @@ def size(value: float) -> str:
 
 def flag_line(entry: Entry) -> str:
     flags = shlex.join([*shlex.split(entry["compiler"]), *entry["flags"]])
-    return (
+    return str(
         flags
         + ", with PGO" * entry["pgo"]
         + (f", on {' '.join(entry['files'])}" if entry["files"] else "")

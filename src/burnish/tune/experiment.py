@@ -9,6 +9,7 @@ from pathlib import Path
 
 from burnish.config import Subject, Tune
 from burnish.config.tune import MAX_GENERATIONS, Budget
+from burnish.errors import BurnishError
 from burnish.files import StrPath, digest, read_json, write_json
 from burnish.records import Record
 
@@ -78,7 +79,12 @@ def plan_experiment(name: str, settings: Tune) -> Experiment:
     """Reads the sources and inputs, unless they are unchanged; so set-up errors come at once."""
     from burnish.toolchain import fingerprint  # Jobs import this module, and need none of that.
 
-    subjects = [subject for subject in settings.subject if isinstance(subject, Subject)]
+    subjects = [
+        _as_runnable(subject, settings, fingerprint.foreign_target(subject))
+        for subject in settings.subject
+        if isinstance(subject, Subject)
+    ]
+    settings = settings.model_copy(update={"subject": subjects})
     in_docker = settings.sandbox == "docker"
     run_key = digest(
         settings.model_dump(mode="json", include=_RUN_SETTINGS, exclude_defaults=True),
@@ -113,6 +119,17 @@ def plan_experiment(name: str, settings: Tune) -> Experiment:
         closing_key=closing_key,
         generations=generations,
     )
+
+
+def _as_runnable(subject: Subject, settings: Tune, foreign_target: str | None) -> Subject:
+    if not foreign_target or subject.run_prefix:
+        return subject
+    if set(settings.watched) - {"size", "compile_time"}:
+        raise BurnishError(
+            f"this machine cannot run programs for {foreign_target}; give a 'run_prefix' "
+            "(--run-prefix), such as an emulator, or tune for size"
+        )
+    return subject.model_copy(update={"run": [], "holdout": []})
 
 
 def _generations(budget: Budget, folder: Path) -> int:

@@ -2,11 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
+from burnish.errors import BurnishError
 from burnish.metrics.store import Row, open_store
 from burnish.tune.budget import Clock
 from burnish.tune.experiment import Experiment
@@ -22,7 +24,7 @@ def query_fitness(
     experiment: Experiment, baseline: Baseline, ran: Ran, generation: int, clock: Clock
 ) -> Fitness:
     files = samples_files(ran)
-    with open_store(experiment.settings.influxdb) as store:
+    with _nothing_is_lost(), open_store(experiment.settings.influxdb) as store:
         runs = dict(zip(map(str, files), store.runs(files), strict=True))
         trials = [
             _trial(experiment, baseline, entry, generation, runs.get(entry.samples or "", []))
@@ -39,6 +41,15 @@ def query_fitness(
         running_s=ran.running_s,
         spent_s=spent_s,
     )
+
+
+@contextmanager
+def _nothing_is_lost() -> Iterator[None]:
+    try:
+        yield
+    except BurnishError as error:
+        advice = "The samples are on disk. Run the same command again to send them and go on."
+        raise BurnishError(f"{error}\n{advice}") from None
 
 
 def _trial(

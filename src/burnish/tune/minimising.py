@@ -141,7 +141,7 @@ class _Trimmer:
             self.builds_left - self.workshop.builds,
         )
         count = min(len(items), _MOST_PARTS, affordable - 2 if affordable > 4 else affordable)
-        if count < 1:
+        if count < min(2, len(items)) or not items:
             return []
         alone = [(item,) for item in items if item == PGO or is_level(item)][: int(count) - 1]
         rest = [item for item in items if (item,) not in alone]

@@ -16,6 +16,9 @@ Floats = NDArray[np.float64]
 #: The objectives that come from running the program. The others come from building it.
 MEASURED: tuple[Objective, ...] = ("time", "cpu", "memory", "printed")
 
+#: A long flag line must earn its length, because there may be no time to cut it down.
+_FLAG_COST = 0.0006
+
 
 def geometric_mean(values: Sequence[float]) -> float:
     return math.exp(sum(map(math.log, values)) / len(values))
@@ -59,11 +62,15 @@ def within_limits(ratios: Values, settings: Tune) -> bool:
 
 
 def merit(trial: Trial, settings: Tune) -> float:
-    """The first objective's log ratio, less one standard error: luck should not lead."""
+    """The first objective's log ratio, less one standard error and a little for each flag."""
     if trial.failure or not within_limits(trial.ratios, settings):
         return -math.inf
     first = settings.objectives[0]
-    return math.log(trial.ratios[first]) - trial.errors.get(first, 0)
+    return (
+        math.log(trial.ratios[first])
+        - trial.errors.get(first, 0)
+        - _FLAG_COST * len(trial.recipe.flags)
+    )
 
 
 def cost_matrix(ratios: Sequence[Values], objectives: Sequence[Objective]) -> Floats:

@@ -56,6 +56,7 @@ def propose(
         front=selection.front,
         affordable=Allowance(experiment, baseline, selection).candidates,
         random=np.random.default_rng([experiment.settings.seed, selection.progress.generation]),
+        is_last=selection.progress.generation + 1 == experiment.generations,
     )
     state, population = search_named(experiment.settings.search)(selection.state, trials, turn)
     only = tuple(baseline.hot) or None

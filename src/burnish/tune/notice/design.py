@@ -64,7 +64,7 @@ def experiments_of(config: Config) -> dict[str, Tune]:
 
 def _settings(common: Tune, arm: Arm) -> Tune:
     generations = common.generations or PAPER_GENERATIONS
-    changes = {
+    changes: dict[str, object] = {
         "search": arm.search,
         "objectives": list(arm.objectives),
         "seed": common.seed + arm.repeat,

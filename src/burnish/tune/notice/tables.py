@@ -134,10 +134,8 @@ def hypervolumes(rq4: Contest) -> pd.DataFrame:
             method = "levels" if each.method.startswith("-O") else label(each.method)
             costs = [1 / each.comparisons[name].ratio for name in TRADE_OFF]
             groups.setdefault(method, {}).setdefault(each.repeat, []).append(costs)
-    worst = np.max(
-        [[1, 1], *(row for runs in groups.values() for rows in runs.values() for row in rows)],
-        axis=0,
-    )
+    every = [row for runs in groups.values() for rows in runs.values() for row in rows]
+    worst = np.max([[1.0, 1.0], *every], axis=0)
     volumes = {
         method: [float(moocore.hypervolume(rows, ref=_REFERENCE * worst)) for rows in runs.values()]
         for method, runs in groups.items()

@@ -31,6 +31,8 @@ class Turn:
     #: About how many candidates the budget has room for; those at the end may go unbuilt.
     affordable: float
     random: np.random.Generator
+    #: Whether this population is the last that the budget has room for.
+    is_last: bool = False
 
 
 Step = Callable[[State, list[Trial], Turn], tuple[State, list[Recipe]]]

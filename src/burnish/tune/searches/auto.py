@@ -25,7 +25,7 @@ from burnish.tune.searches.menu import PGO, Menu, options_of, with_change
 from burnish.tune.searches.model import LAYOUT_NOISE, Observation, Point, Posterior, effects
 
 _MOST_CHANGES = 12
-_SWEEP = 20
+_SWEEP = 24
 #: A change that usually costs more than this would hide another's gain in a sweep.
 _HARMLESS = -0.012
 _WITHOUT_PGO_EVERY = 10
@@ -113,8 +113,9 @@ class _Search:
 
     def _variations(self, leaders: list[Point]) -> Iterator[Point]:
         best, plain = leaders[0], [point for point in leaders if PGO not in point.changes]
-        # A leader that came from a sweep must be narrowed down before more is piled on it.
-        sweeps = self._sweeps(best) if len(best.changes) <= _MOST_CHANGES else iter([])
+        # A good sweep needs a later generation to narrow it down, and must have had one before the next.
+        may_sweep = len(best.changes) <= _MOST_CHANGES and not self.turn.is_last
+        sweeps = self._sweeps(best) if may_sweep else iter([])
         for number in count(1):
             if number % 3 and (sweep := next(sweeps, None)):
                 yield sweep

@@ -46,7 +46,7 @@ def novelty(population: Genomes, archive: Genomes, nearest: int) -> Floats:
     np.fill_diagonal(distances, np.inf)
     neighbours = min(nearest, len(others) - 1)
     totals: Floats = np.sort(distances, axis=1)[:, :neighbours].sum(axis=1)
-    return 100 * totals / max(neighbours, 1) / population.shape[1]
+    return totals * float(100 / max(neighbours, 1) / population.shape[1])
 
 
 def step(state: State, trials: list[Trial], turn: Turn) -> tuple[State, list[Recipe]]:

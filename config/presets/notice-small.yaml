@@ -1,0 +1,26 @@
+# NOTICE's four experiments, small enough for two cores and half an hour.
+#   snakemake --cores 2 --configfile config/presets/notice-small.yaml -- notice
+
+subjects:
+  training:
+    csmith: { seed: 0, count: 2, largest_of: 2, seconds: 8ms }
+    flags: -O0
+  unseen:
+    csmith: { seed: 100000, count: 8, largest_of: 2, seconds: 8ms }
+    flags: -O0
+  single:
+    csmith: { seed: 900000, largest_of: 2, seconds: 8ms }
+    flags: -O0
+
+notice:
+  training: training
+  unseen: unseen
+  single: single
+  # The fewest with which a Mann-Whitney test can reach p < 0.05.
+  repeats: 4
+  tune:
+    generations: 2
+    evolution: { population: 8 }
+    space: { fast_math: true }
+    sandbox: docker
+    influxdb: http://127.0.0.1:8086

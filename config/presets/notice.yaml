@@ -1,0 +1,26 @@
+# NOTICE's four experiments at the paper's size, with five repeats. See docs/notice.md for its cost.
+#   snakemake --cores all --configfile config/presets/notice.yaml -- notice
+
+subjects:
+  training:
+    csmith: { seed: 0, count: 10, largest_of: 200 }
+    flags: -O0
+  unseen:
+    csmith: { seed: 100000, count: 100, largest_of: 200 }
+    flags: -O0
+  single:
+    csmith: { seed: 900000, largest_of: 200 }
+    flags: -O0
+
+notice:
+  training: training
+  unseen: unseen
+  single: single
+  repeats: 5
+  tune:
+    generations: 100
+    evolution: { population: 50 }
+    space: { fast_math: true }
+    sandbox: docker
+    docker: { fresh: true }
+    influxdb: http://127.0.0.1:8086

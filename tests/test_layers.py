@@ -1,0 +1,27 @@
+import re
+
+from support import ROOT
+
+LAYERS = [
+    ["cli", "api", "__main__"],
+    ["report"],
+    ["tune", "order"],
+    ["measure", "metrics"],
+    ["toolchain"],
+    ["subjects"],
+    ["process"],
+    ["config"],
+    ["jobs", "records", "files", "errors", "__init__"],
+]
+DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
+
+
+def test_imports_run_one_way():
+    package = ROOT / "src/burnish"
+    for path in package.rglob("*.py"):
+        own, text = path.relative_to(package).parts[0].removesuffix(".py"), path.read_text()
+        assert not re.search(r"^\s*(from|import) snakemake", text, re.MULTILINE), path
+        for other in re.findall(r"^\s*from burnish\.(\w+)", text, re.MULTILINE):
+            assert DEPTH[other] >= DEPTH[own] and {own, other} != {"tune", "order"}, (
+                f"{path} imports {other}"
+            )
