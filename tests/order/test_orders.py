@@ -13,7 +13,7 @@ from burnish.order.distances import Distances
 from burnish.order.nearest import CodeSize, nearest_order, paper_threshold
 from burnish.order.neighbours import neighbour_graph
 from burnish.order.shortest import shortest_order
-from burnish.order.sketches import sketch
+from burnish.order.sketches import opening, sketch
 from burnish.order.strategies import Orderer
 from burnish.order.traces import Traces
 
@@ -112,16 +112,24 @@ def test_a_neighbour_graph_serves_as_the_matrix_does(tmp_path):
     assert traces.length(shortest) < traces.length(nearest)
 
 
-def test_path_tells_apart_what_sets_of_blocks_cannot():
-    paths = [[1, 2] * 20, [1] * 20 + [2] * 20, [1, 2] * 300] * 3
-    sketches = []
-    for path in map(np.uint64, paths):
-        sketches.append(sketch(*np.unique(path, return_counts=True), path))
+def path_order(paths, traced_steps):
+    paths = list(map(np.uint64, paths))
+    sketches = np.array([sketch(*np.unique(path, return_counts=True)) for path in paths])
+    openings = np.unique([opening(path[:traced_steps]) for path in paths], return_inverse=True)[1]
     orderer = Orderer(
-        Distances.of(traces_of(map(set, paths))), Traces.from_packed(np.array(sketches))
+        Distances.of(traces_of(map(set, paths))), Traces.from_packed(sketches), openings
     )
-    kinds = orderer.candidates("path")["path"] % 3
-    assert [kind for kind, _ in itertools.groupby(kinds)] in ([1, 0, 2], [2, 0, 1])
+    return list(orderer.candidates("path")["path"])
+
+
+def test_path_tells_apart_sequences_of_the_same_blocks():
+    order = path_order([[1, 1, 2, 2], [2, 1, 2, 1], [1, 2, 1, 2], [2, 1, 1, 2]], traced_steps=4)
+    assert {0, 2} in (set(order[:2]), set(order[2:]))
+
+
+def test_path_goes_by_counts_where_tests_open_alike():
+    order = path_order([[1, 2] * loops for loops in (40, 5, 900, 12, 200)], traced_steps=4)
+    assert [1, 3, 0, 4, 2] in (order, order[::-1])
 
 
 def test_the_api_orders_a_matrix():

@@ -40,6 +40,17 @@ def test_an_edit_is_held_to_the_old_expectations(make_bundle, trust):
     assert set(results(bundle).values()) == {"pass"}
 
 
+def test_a_copy_elsewhere_finds_its_sources(make_bundle):
+    write("double.c", DOUBLER.replace("BODY", "2 * n"))
+    write("tests.txt", "1\n")
+    bundle = make_bundle(".", sources=["double.c"])
+    rebuild(bundle.folder, to=Path("ci/deep/runner"))
+    bundle.folder = Path("ci/deep/runner")
+    write("double.c", DOUBLER.replace("BODY", "3 * n"))
+    rebuild(bundle.folder)
+    assert results(bundle) == {"1": "fail"}
+
+
 def test_a_failed_rebuild_keeps_the_runner(make_bundle):
     write("double.c", DOUBLER.replace("BODY", "2 * n"))
     write("tests.txt", "1\n")

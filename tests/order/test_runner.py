@@ -251,6 +251,19 @@ def test_unusual_builds(make_bundle, flags, mode):
     assert [(row["status"], row["mode"]) for row in rows] == [("2", mode), ("3", mode)]
 
 
+def test_a_program_with_a_kill_of_its_own(make_bundle):
+    write(
+        "main.c",
+        "int lives = 9; void kill(void) { lives--; } int main(void) { return kill(), lives; }",
+    )
+    write("tests.txt", "a\n")
+    (row,) = make_bundle(".", sources=["main.c"], flags="-w").run().values()
+    assert (row["status"], row["why"]) == (
+        "8",
+        "cannot share a process in this build or on this system",
+    )
+
+
 def test_a_project_with_a_shared_library(make_bundle):
     write("project/count.c", "static int n; int count(void) { return ++n; }")
     write("project/main.c", "int count(void); int main(void) { return count(); }")

@@ -48,7 +48,7 @@ def test_known_savings_are_recovered_despite_drift():
     path, own = found["orders"]["path"], found["orders"]["own"]
     assert timings.favourite == "path"
     assert (found["random"]["count"], found["control"]["count"], path["count"]) == (2000, 2000, 100)
-    assert path["saving_over_random"]["share"] == pytest.approx(0.05, abs=0.004)
+    assert path["saving_over_random"]["share"] == pytest.approx(0.05, abs=0.005)
     assert path["saving_over_own"]["interval"][0] > 0.04
     assert path["random_orders_beaten"] > 0.999
     assert own["random_orders_beaten"] == pytest.approx(0.5, abs=0.15)

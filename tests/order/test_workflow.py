@@ -78,13 +78,15 @@ def can_count():
     return paranoia.exists() and int(paranoia.read_text()) <= 2 and not is_filtered
 
 
-def test_a_suite_of_one_test():
+def test_a_suite_of_one_test_and_an_edit_that_changes_its_result():
     write("one.c", "int main(void) { return 3; }")
     write("tests.txt", "a\n")
     said = burnish("order", "one.c", "--tests", "tests.txt").stdout
     assert "the suite's own order" in said
     assert summary(Path("results/order/one"))["runner"]["failed"] == []
     assert Path("results/order/one/order.txt").read_text() == "1\n"
+    write("one.c", "int main(void) { return 4; }")
+    assert "1 now expect another result than before: 1" in burnish("run").stdout
 
 
 def test_coverage_from_elsewhere():

@@ -3,6 +3,9 @@
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+from elftools.elf.elffile import ELFFile
 
 from burnish.errors import BurnishError
 from burnish.files import digest, file_digest, scratch
@@ -20,6 +23,11 @@ PROGRAM, RUNNER = "program", "run-tests"
 
 #: The subject's own objects, compiled once for both the program and the runner.
 _UNCHANGED = Recipe(only=())
+#: An allocator is meant to be replaced, and the linker gives a program its own copy of the variables.
+_MAY_BE_REDEFINED = {"malloc", "calloc", "free", "stdin", "stdout", "stderr", "environ"} | {
+    "program_invocation_name",
+    "program_invocation_short_name",
+}
 _TRACING_FLAGS = {
     "gcc": ("-fsanitize-coverage=trace-pc",),
     "clang": ("-fsanitize-coverage=bb,no-prune,trace-pc",),
@@ -57,7 +65,7 @@ def build_runner(suite: Suite, folder: Path, threads: int = 1) -> Built:
         program = _build(suite, builder, _UNCHANGED).require(f"building {suite.name}")
         _install(program, folder)
         runner = unlinked_runner()
-        if not any(map(_owns_the_process, builder.plan.own_flags)):
+        if not any(map(_owns_the_process, builder.plan.own_flags)) and not _clashes(program):
             hooks = [_object("runner.c"), "-Wl,--wrap=__libc_start_main,-z,now"]
             linked = _build(suite, builder, _UNCHANGED, hooks)
             runner = linked.require(f"linking the runner into {suite.name}").program
@@ -79,6 +87,24 @@ def build_traced(suite: Suite, folder: Path, threads: int = 1) -> Built:
 def _owns_the_process(flag: str) -> bool:
     """Whether it links in a runtime that starts before the runner could, or that it cannot reset."""
     return flag in ("-static", "-static-pie", "-pg") or flag.startswith("-fsanitize=")
+
+
+def _clashes(program: Build) -> bool:
+    """Whether it has its own `kill`, say, which the runner would call in place of the C library's."""
+    wanted = _global_symbols(Path(_object("runner.c")), defined=False) - _MAY_BE_REDEFINED
+    return bool(wanted & _global_symbols(program.program, defined=True))
+
+
+def _global_symbols(path: Path, defined: bool) -> set[str]:
+    with path.open("rb") as file:
+        table: Any = ELFFile(file).get_section_by_name(".symtab")
+        return {
+            symbol.name
+            for symbol in (table.iter_symbols() if table else [])
+            if symbol["st_info"]["bind"] == "STB_GLOBAL"
+            and (symbol["st_shndx"] != "SHN_UNDEF") == defined
+            and not symbol.name.startswith("_")
+        }
 
 
 def _build(suite: Suite, builder: Builder, recipe: Recipe, extra: Sequence[str] = ()) -> Build:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from burnish.errors import BurnishError
 from burnish.files import replacing
 from burnish.order.suite import Suite, absolute
 from burnish.order.suitefile import Entry, SuiteFile
@@ -50,6 +51,16 @@ def write_bundle(
             (shutil.copytree if built.is_dir() else shutil.copy)(built, partial)
     Origin(suite=origin, keeps_own_order=keeps_own_order).save(folder / ORIGIN_FILE)
     replace(tests, folder=relative(suite.folder)).save(folder / SUITE_FILE)
+
+
+def changed_expectations(folder: Path, entries: Iterable[Entry]) -> list[str]:
+    """The tests of which the runner now in `folder` expects something else."""
+    try:
+        before = {old.action: old for old in SuiteFile.load(folder / SUITE_FILE).entries}
+    except (FileNotFoundError, BurnishError):
+        return []
+    pairs = ((before.get(new.action, new), new) for new in entries)
+    return [new.id for old, new in pairs if (old.stdout, old.status) != (new.stdout, new.status)]
 
 
 def with_given_expectations(entries: Iterable[Entry], cases: Iterable[Case]) -> Iterator[Entry]:

@@ -13,6 +13,8 @@ class Population(Record):
     #: For a test on average: the distinct blocks, and the blocks run counting repeats.
     mean_blocks: float
     mean_executed: float
+    #: Each test's rank when they are sorted by their first edges; equal openings have equal ranks.
+    openings: list[int]
 
 
 class Candidates(Record):

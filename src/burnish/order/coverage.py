@@ -54,7 +54,7 @@ def _visit(counts: _Counts, numbers: dict[Hashable, int]) -> Visit:
     times = np.minimum(np.array([*lines.values(), *branches.values()], float), _HIGHEST_COUNT)
     blocks = keys[: len(lines)].astype(np.uint32)
     executed = min(lines.total(), _HIGHEST_COUNT)
-    return Visit(blocks, sketch(keys, times.astype(np.int64), keys[:0]), executed)
+    return Visit(blocks, sketch(keys, times.astype(np.int64)), executed)
 
 
 def _folder(folder: Path) -> Iterator[tuple[str, _Counts]]:

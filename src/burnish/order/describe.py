@@ -8,7 +8,7 @@ from burnish.files import read_json
 
 Summary = dict[str, Any]
 
-_FAILURES_SHOWN = 8
+_IDS_SHOWN = 8
 
 
 def seconds(value: float) -> str:
@@ -79,8 +79,7 @@ def closing_lines(path: Path) -> list[str]:
 
 def _runner_blocks(path: Path, summary: Summary) -> dict[str, list[str]]:
     runner = summary["runner"]
-    failed, times = runner["failed"], (runner["time_s"], runner["process_per_test_s"])
-    more = ", ..." * (len(failed) > _FAILURES_SHOWN)
+    times = runner["time_s"], runner["process_per_test_s"]
     warnings = {
         "end by a signal": runner["killed_by_signal"],
         "print something else each time, so their output is not checked": runner[
@@ -98,14 +97,20 @@ def _runner_blocks(path: Path, summary: Summary) -> dict[str, list[str]]:
                 for why, count in runner["own_process"].items()
             ),
         ],
-        "Failed": [f"{len(failed):,}: {', '.join(failed[:_FAILURES_SHOWN])}{more}"] * bool(failed),
+        "Failed": _listed(runner["failed"], "do not give the expected result"),
+        "Changed": _listed(runner["expectations_changed"], "now expect another result than before"),
         "Note": [f"{count:,} {text}" for text, count in warnings.items() if count],
     }
 
 
+def _listed(ids: list[str], what: str) -> list[str]:
+    more = ", ..." * (len(ids) > _IDS_SHOWN)
+    return [f"{len(ids):,} {what}: {', '.join(ids[:_IDS_SHOWN])}{more}"] if ids else []
+
+
 def _timing_lines(summary: Summary) -> list[str]:
     timings, lines = summary["timings"], []
-    for name, order in timings["orders"].items():
+    for name, order in sorted(timings["orders"].items(), key=lambda each: each[1]["median_s"]):
         lines.append(f"{name:<9}{seconds(order['median_s']):>8}")
         if order["saving_over_random"]:
             lines[-1] += (

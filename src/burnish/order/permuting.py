@@ -27,22 +27,28 @@ def measure_distances(experiment: Experiment, threads: int) -> Population:
     traces = Traces.from_sets(visits.columns())
     traces.save(folder / "traces.npz")
     Distances.of(traces, threads).save(folder / "distances.npz")
-    Traces.from_packed(np.array([visit.sketch for visit in visits.each])).save(folder / "paths.npz")
+    Traces.from_packed(np.array([visit.sketch for visit in visits.each])).save(
+        folder / "sketches.npz"
+    )
     return Population(
         ids=list(visits.ids),
         distinct_traces=len(traces),
         blocks=traces.blocks,
         mean_blocks=float(np.mean([len(visit.blocks) for visit in visits.each])),
         mean_executed=float(np.mean([float(visit.executed) for visit in visits.each])),
+        openings=np.unique([visit.opening for visit in visits.each], return_inverse=True)[
+            1
+        ].tolist(),
     )
 
 
 def permute(experiment: Experiment, threads: int) -> Candidates:
     folder, settings = experiment.population.parent, experiment.settings
-    traces = Traces.load(folder / "traces.npz")
+    traces, population = Traces.load(folder / "traces.npz"), Population.load(experiment.population)
     orderer = Orderer(
         Distances.load(folder / "distances.npz", traces),
-        Traces.load(folder / "paths.npz"),
+        Traces.load(folder / "sketches.npz"),
+        population.openings,
         threshold=settings.threshold,
         seed=settings.seed,
         threads=threads,
@@ -50,7 +56,7 @@ def permute(experiment: Experiment, threads: int) -> Candidates:
     if experiment.suite:
         entries = SuiteFile.load(experiment.checked).entries
         orderer.by_input = sorted(range(len(entries)), key=lambda i: entries[i].likeness)
-        orderer.code = _code_size(experiment.home / PROGRAM, Population.load(experiment.population))
+        orderer.code = _code_size(experiment.home / PROGRAM, population)
     orders = orderer.candidates(settings.strategy)
     random = np.random.default_rng(settings.seed).permutation(len(traces.of_test))
     return Candidates(

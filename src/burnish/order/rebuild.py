@@ -1,6 +1,6 @@
 """Brings a runner up to date with its sources and tests, without tracing or Snakemake.
 
-Usage: python -m burnish.order.rebuild FOLDER [--record] [--trust]
+Usage: python -m burnish.order.rebuild FOLDER [--record] [--trust] [--to FOLDER]
 """
 
 import argparse
@@ -28,12 +28,12 @@ from burnish.process.machine import usable_cores
 from burnish.subjects.suites import Case
 
 
-def rebuild(folder: Path, record: bool = False, trust: bool = False) -> str:
+def rebuild(folder: Path, record: bool = False, trust: bool = False, to: Path | None = None) -> str:
     """Tests keep their expectations unless `record` is set. Returns a line about what was done.
 
     With `trust`, only new tests are checked against a process of their own.
     """
-    folder = folder.resolve()
+    folder, to = folder.resolve(), (to or folder).resolve()
     if not (folder / ORIGIN_FILE).exists():
         raise BurnishError(f"{folder} is not a runner's folder: it has no {ORIGIN_FILE}")
     origin = Origin.load(folder / ORIGIN_FILE)
@@ -56,7 +56,7 @@ def rebuild(folder: Path, record: bool = False, trust: bool = False) -> str:
         entries = list(with_given_expectations(entries, cases))
         if not origin.keeps_own_order:
             entries = slotted(entries, before)
-        write_bundle(folder, work / "home", suite, tests.holding(entries), origin.keeps_own_order)
+        write_bundle(to, work / "home", suite, tests.holding(entries), origin.keeps_own_order)
     added = sum(entry.action not in known for entry in entries)
     alone = sum(bool(entry.why_alone) for entry in entries)
     return f"{suite.name}: {len(entries)} tests, {added} of them new; {alone} need a process of their own"
@@ -91,6 +91,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument(
         "--trust", action="store_true", help="check only new tests against a process of their own"
     )
+    parser.add_argument("--to", type=Path, help="leave the result in another folder")
     with plain_errors():
         print(rebuild(**vars(parser.parse_args(argv))))
 

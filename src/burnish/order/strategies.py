@@ -19,9 +19,9 @@ _NEAREST_RACED_UP_TO = 20_000
 @dataclass
 class Orderer:
     blocks: Distances
-    #: The tests' sketches, for `path`.
-    paths: Traces | None = None
-    #: The tests, sorted by their input. Among tests of equal path, `path` follows this.
+    #: For `path`: the tests' sketches, the ranks of their openings, and the tests sorted by input.
+    sketches: Traces | None = None
+    openings: Sequence[int] = ()
     by_input: Sequence[int] | None = None
     code: CodeSize | None = None
     #: `Thr`. If it is not given, `nearest` works it out and leaves it here.
@@ -48,8 +48,11 @@ class Orderer:
         return shortest_order(self.blocks, self.seed, self.threads)
 
     def _path(self) -> Array:
-        assert self.paths is not None
-        path = shortest_path(Distances.of(self.paths, self.threads), self.seed, self.threads)
-        places = np.argsort(path)[self.paths.of_test]
+        """A processor predicts a branch from the path that led to it, so the longer a test follows
+        the one before, the better. Tests that open alike go along a short path through their sketches.
+        """
+        assert self.sketches is not None
+        path = shortest_path(Distances.of(self.sketches, self.threads), self.seed, self.threads)
+        places = np.argsort(path)[self.sketches.of_test]
         tests = np.arange(len(places)) if self.by_input is None else np.array(self.by_input)
-        return tests[np.argsort(places[tests], kind="stable")]
+        return tests[np.lexsort((places[tests], np.array(self.openings)[tests]))]

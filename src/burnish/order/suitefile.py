@@ -1,7 +1,6 @@
 """The file that holds a runner's tests. runtime/suite.c reads the same layout."""
 
 import hashlib
-import os
 import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -112,11 +111,11 @@ class SuiteFile:
 
 
 def _strings(words: Iterable[str]) -> bytes:
-    return os.fsencode("\0".join([*words, ""]))
+    return "\0".join([*words, ""]).encode(errors="surrogateescape")
 
 
 def _split(data: bytes) -> list[str]:
-    return os.fsdecode(data).split("\0")[:-1]
+    return data.decode(errors="surrogateescape").split("\0")[:-1]
 
 
 def _padded(data: bytes) -> bytes:

@@ -4,11 +4,11 @@ import statistics
 from collections import Counter
 from typing import Any
 
-from burnish.files import write_json, write_text
+from burnish.files import copy_file, read_text, write_json, write_text
 from burnish.order import exports
 from burnish.order.analysis import analyse, without_drift
 from burnish.order.building import RUNNER, Built
-from burnish.order.bundle import with_given_expectations, write_bundle
+from burnish.order.bundle import changed_expectations, with_given_expectations, write_bundle
 from burnish.order.candidates import Candidates, Population
 from burnish.order.experiment import Experiment
 from burnish.order.runner import open_runner
@@ -49,7 +49,7 @@ def summarise(experiment: Experiment, threads: int = 1) -> dict[str, Any]:
         "seed": settings.seed,
         "threshold": candidates.threshold,
         "tests": len(ids),
-        **population.model_dump(exclude={"ids"}),
+        **population.model_dump(exclude={"ids", "openings"}),
         "path_lengths": candidates.lengths,
         "timings": analyse(timings.rounds) if any(r.passes for r in timings.rounds) else None,
         "random_orders_asked": settings.random_orders,
@@ -95,14 +95,15 @@ def _deliver(experiment: Experiment, order: list[int], is_own: bool, jobs: int) 
     assert experiment.suite
     suite, root, tests = experiment.suite, experiment.root, SuiteFile.load(experiment.checked)
     entries = list(with_given_expectations(tests.entries, suite.cases()))
+    changed = changed_expectations(root / "runner", entries)
     write_bundle(
         root / "runner", experiment.home, suite, tests.holding(entries[i] for i in order), is_own
     )
     with open_runner(root / "runner", suite.folder) as runner:
         runner.run_and_report("--jobs", str(jobs))
         for name in ("outcomes.tsv", "junit.xml"):
-            write_text(root / name, (runner.shell.folder / name).read_text())
-    header, *lines = (root / "outcomes.tsv").read_text().splitlines()
+            copy_file(runner.shell.folder / name, root / name)
+    header, *lines = read_text(root / "outcomes.tsv").splitlines()
     rows = [dict(zip(header.split("\t"), line.split("\t"), strict=True)) for line in lines]
     alone = [row for row in rows if row["mode"] == "process"]
     return {
@@ -110,6 +111,7 @@ def _deliver(experiment: Experiment, order: list[int], is_own: bool, jobs: int) 
         "in_process": len(rows) - len(alone),
         "own_process": dict(Counter(row["why"] for row in alone).most_common()),
         "failed": [row["test"] for row in rows if row["result"] == "fail"],
+        "expectations_changed": changed,
         "killed_by_signal": sum(int(row["status"]) < 0 for row in rows),
         "output_unchecked": sum(entry.ends and entry.stdout is None for entry in entries),
     }

@@ -52,9 +52,13 @@ def time_orders(
 
 
 def against(rounds: Sequence[Round], baseline: str, order: str) -> Comparison:
-    """How many times faster `order` ran than `baseline` did in the same rounds."""
+    """How many times faster `order` ran than `baseline` did in the same rounds.
+
+    One pass stands for each side. Noise only ever slows a pass, so the median of a round's many
+    random orders would look faster than a single pass of an equally good order.
+    """
     both = [(each.seconds(baseline), each.seconds(order)) for each in rounds]
-    pairs = [(np.median(first), np.median(second)) for first, second in both if first and second]
+    pairs = [(first[len(first) // 2], second[0]) for first, second in both if first and second]
     if not pairs:
         return Comparison(1, 0, np.inf, 0)
     return compare([slow for slow, _ in pairs], [fast for _, fast in pairs])

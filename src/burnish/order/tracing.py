@@ -3,7 +3,7 @@
 import numpy as np
 
 from burnish.order.runner import Runner
-from burnish.order.sketches import sketch
+from burnish.order.sketches import opening, sketch
 from burnish.order.suitefile import SuiteFile
 from burnish.order.visits import Visit, Visits
 
@@ -34,6 +34,7 @@ def _visit(trace: bytes) -> Visit:
     path, taken = keys[steps[steps < len(keys)]], edges["count"] > 0
     return Visit(
         np.unique(edges["to"][taken]),
-        sketch(keys[taken], edges["count"][taken], path),
+        sketch(keys[taken], edges["count"][taken]),
         int(edges["count"].sum(dtype=np.int64)),
+        opening(path),
     )

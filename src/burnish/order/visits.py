@@ -17,6 +17,8 @@ class Visit(NamedTuple):
     sketch: NDArray[np.uint8]
     #: Blocks run, counting repeats.
     executed: int
+    #: The first edges taken, in order. Only tracing knows them.
+    opening: bytes = b""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Visits:
                 ends=np.cumsum([len(visit.blocks) for visit in self.each], dtype=int),
                 sketches=np.array([visit.sketch for visit in self.each]),
                 executed=[visit.executed for visit in self.each],
+                openings=np.array([visit.opening for visit in self.each], bytes),
             )
 
     @classmethod
@@ -48,5 +51,6 @@ class Visits:
             with np.load(path) as saved:
                 ids += filter(None, saved["ids"].tobytes().decode().split("\n"))
                 blocks = np.split(saved["blocks"], saved["ends"][:-1])
-                each += map(Visit, blocks, saved["sketches"], saved["executed"].tolist())
+                executed, openings = saved["executed"].tolist(), saved["openings"].tolist()
+                each += map(Visit, blocks, saved["sketches"], executed, openings)
         return cls(ids, each)

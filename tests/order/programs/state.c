@@ -40,11 +40,12 @@ int main(int argc, char **argv) {
         printf("%d\n", leak[number - 1]++);
     }
     MODE("mapped") {
-        char *page = mmap(NULL, 1 << 30, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        char *page = mmap(0, 1 << 30, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         printf("%d\n", page[0]++);
     }
     MODE("libc") {
-        printf("%d %d %s %d\n", rand(), error, setlocale(LC_ALL, NULL), getopt(argc - 1, argv + 1, "ab"));
+        int option = getopt(argc - 1, argv + 1, "ab");
+        printf("%d %d %s %d\n", rand(), error, setlocale(LC_ALL, NULL), option);
         setlocale(LC_ALL, "C.UTF-8"), errno = EDOM;
     }
     MODE("rounding") printf("%d %d\n", fegetround(), fetestexcept(FE_ALL_EXCEPT)),
@@ -55,7 +56,8 @@ int main(int argc, char **argv) {
     }
     MODE("stdin") puts(fgets(line, 4, stdin) ?: "empty");
     MODE("cat") for (int c; (c = getchar()) != EOF;) putchar(c);
-    MODE("raw") printf("b"), write(1, large, read(0, large, 50000)), fflush(stdout), write(1, "c", 1);
+    MODE("raw") printf("b"), write(1, large, read(0, large, 50000)),
+        fflush(stdout), write(1, "c", 1);
     MODE("rewind") getchar(), rewind(stdin), printf("%c %d\n", getchar(), isatty(1));
     MODE("files") {
         FILE *file = fopen(argv[2], "r");
@@ -67,7 +69,9 @@ int main(int argc, char **argv) {
         sigset_t all, old;
         sigfillset(&all), sigprocmask(SIG_BLOCK, &all, &old);
         printf("%d %d", signal(SIGSEGV, on_signal) == SIG_DFL, sigismember(&old, SIGINT));
-        printf(" %d\n", umask(0777) != 0777);
+        stack_t stack;
+        sigaltstack(&(stack_t){large, 0, 1 << 20}, &stack);
+        printf(" %d %d\n", umask(0777) != 0777, stack.ss_flags);
     }
     MODE("exit") verbose = 1, atexit(at_exit), exit(number);
     MODE("_exit") verbose = 1, atexit(at_exit), puts("lost"), _exit(number);

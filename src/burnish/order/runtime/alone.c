@@ -67,7 +67,8 @@ static void describe_failure(const struct test *test, const struct result *resul
         text = quote(text, text + QUOTED_BYTES,
                      (struct bytes){stdout_of(test) + at, test->stdout_size - at}, false);
         text = stpcpy(text, "\nprinted:  ");
-        text = quote(text, text + QUOTED_BYTES, (struct bytes){out.data + at, out.size - at}, false);
+        text = quote(text, text + QUOTED_BYTES,
+                     (struct bytes){out.data + at, out.size - at}, false);
         text = stpcpy(text, "\n");
     }
     quote(text, end, err, true);
@@ -90,7 +91,8 @@ static void judge(size_t index, struct bytes out, int err_fd) {
 }
 
 static void record_with_trace(size_t index, struct bytes out, int trace_fd) {
-    struct bytes whole = tracing ? map_whole(trace_fd, "trace") : (struct bytes){"", 0}, used = whole;
+    struct bytes whole = tracing ? map_whole(trace_fd, "trace") : (struct bytes){"", 0};
+    struct bytes used = whole;
     if (whole.size == sizeof(struct trace)) {
         uint32_t edges = ((const struct trace *)whole.data)->edge_count;
         if (edges < MAX_EDGES) used.size -= (MAX_EDGES - edges) * sizeof(struct edge);
@@ -111,7 +113,8 @@ static void run_alone(size_t index) {
     char private[PATH_MAX];
     bool in_place = test->flags & READS_ONLY && !result->why;
     if (!in_place) open_private_folder(test, private);
-    struct ending ending = await_child(start_process(test, fds, in_place ? suite.folder : private), NULL);
+    pid_t pid = start_process(test, fds, in_place ? suite.folder : private);
+    struct ending ending = await_child(pid, NULL);
     close_private_folder();
 
     result->alone = true, result->status = ending.status, result->stopped = ending.limit;

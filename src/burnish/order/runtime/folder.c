@@ -95,7 +95,8 @@ static void open_private_folder(const struct test *test, char path[PATH_MAX]) {
     const char *temporary = getenv("TMPDIR");
     join_path(scratch_folder, temporary && *temporary ? temporary : "/tmp", "run-tests-XXXXXX");
     if (!mkdtemp(scratch_folder) || rmdir(scratch_folder)) die("%s: %m", scratch_folder);
-    mirror(*mirrored.root ? mirrored.root : "/", scratch_folder, *mirrored.folder ? LINKS : SMALL_FILES);
+    enum depth top = *mirrored.folder ? LINKS : SMALL_FILES;
+    mirror(*mirrored.root ? mirrored.root : "/", scratch_folder, top);
     make_private(mirrored.root, "", mirrored.folder + !!*mirrored.folder, SMALL_FILES);
     each_path(test, copy_named, &mirrored);
     join_path(path, scratch_folder, mirrored.folder);

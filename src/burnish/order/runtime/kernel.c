@@ -12,7 +12,7 @@ enum { MAX_MAPPINGS = 256, SIGNALS = 64, FOLDER_FD = FIRST_OWN_FD + 3, LARGEST_S
 
 /* Signal settings and the umask are only pretended: a test that gets a signal or creates a file
  * leaves the worker anyway. */
-struct pretence { uint64_t actions[SIGNALS + 1][4], mask, umask; };
+struct pretence { uint64_t actions[SIGNALS + 1][4], mask, umask; stack_t stack; };
 
 static struct kernel {
     bool moved_folder, moved_break, pretended;
@@ -51,7 +51,9 @@ static long file_call(long call, const long arg[6]) {
         abandon_test("opens too many files");
     }
     case SYS_dup2: case SYS_dup3: is_reversible = !is_workers(arg[1]); break;
-    case SYS_fcntl: is_reversible = arg[1] == F_GETFD || arg[1] == F_SETFD || arg[1] == F_GETFL; break;
+    case SYS_fcntl:
+        is_reversible = arg[1] == F_GETFD || arg[1] == F_SETFD || arg[1] == F_GETFL;
+        break;
     case SYS_ioctl: is_reversible = arg[1] == TCGETS || arg[1] == TIOCGWINSZ || arg[1] == FIONREAD;
     }
     if (!is_reversible) abandon_test(IRREVERSIBLE);
@@ -88,11 +90,16 @@ static long memory_call(long call, const long arg[6]) {
 static long pretend(long call, const long arg[6]) {
     struct pretence *state = &kernel->pretence, before = *state;
     const uint64_t *given = (const uint64_t *)arg[1];
+    const stack_t no_stack = {.ss_flags = SS_DISABLE};
     kernel->pretended = true;
     switch (call) {
     case SYS_umask:
         state->umask = (arg[0] & 0777) ^ kernel->first_umask;
         return before.umask ^ kernel->first_umask;
+    case SYS_sigaltstack:
+        if (arg[0]) state->stack = *(const stack_t *)arg[0];
+        if (arg[1]) *(stack_t *)arg[1] = before.stack.ss_sp ? before.stack : no_stack;
+        return 0;
     case SYS_rt_sigaction:
         if (arg[0] < 1 || arg[0] > SIGNALS) return -EINVAL;
         if (given && (arg[0] == SIGKILL || arg[0] == SIGSTOP)) return -EINVAL;
@@ -125,7 +132,8 @@ static long perform(long call, const long arg[6]) {
     case SYS_pause:
         abandon_test("uses signals");
     case SYS_clone: case CLONE3:
-        if ((call == CLONE3 ? *(long *)arg[0] : arg[0]) & CLONE_THREAD) abandon_test("starts threads");
+        if ((call == CLONE3 ? *(long *)arg[0] : arg[0]) & CLONE_THREAD)
+            abandon_test("starts threads");
         /* fall through */
     case SYS_fork: case SYS_vfork: case SYS_execve: case SYS_pipe: case SYS_pipe2:
         abandon_test(STARTS_PROCESS);
@@ -141,7 +149,7 @@ static long perform(long call, const long arg[6]) {
         return file_call(call, arg);
     case SYS_mmap: case SYS_munmap: case SYS_mremap: case SYS_mprotect: case SYS_madvise:
         return memory_call(call, arg);
-    case SYS_rt_sigaction: case SYS_rt_sigprocmask: case SYS_umask:
+    case SYS_rt_sigaction: case SYS_rt_sigprocmask: case SYS_sigaltstack: case SYS_umask:
         return pretend(call, arg);
     case SYS_brk:
         if (arg[0] && arg[0] < kernel->first_break) abandon_test(IRREVERSIBLE);

@@ -11,6 +11,7 @@ enum {
     MAX_REGIONS = 512,
     MAX_HOT = 4096,       /* a test that writes more than 16 MiB gains little from staying here */
     HEAP_ROOM = 4 << 20,  /* mapped beforehand, so that malloc seldom needs the kernel */
+    STACK_REACH = 4 << 20,
     ALWAYS_KEPT = 64,     /* so few pages are cheaper to copy than to protect again */
     TESTS_PER_REVIEW = 64,
 };
@@ -48,10 +49,13 @@ static bool survey_memory(void) {
     free(growth);
 
     char maps[1 << 17];
+    uintptr_t here = (uintptr_t)maps;
     if (!read_text("/proc/self/maps", maps, sizeof maps)) return false;
     for (char *line = maps; *line; line = strchr(line, '\n') + 1) {
         char *start = (char *)strtoul(line, &line, 16), *end = (char *)strtoul(line + 1, &line, 16);
-        bool is_stack = start <= maps && maps < end;
+        /* The stack may be listed in several pieces. */
+        bool is_stack =
+            here - STACK_REACH < (uintptr_t)end && (uintptr_t)start < here + STACK_REACH;
         if (line[2] != 'w' || line[4] != 'p' || is_stack) continue;
         bool is_heap = (char *)suite.environment < end && start < (char *)sbrk(0);
         if (under_valgrind && line[3] == 'x' && !is_heap) continue;

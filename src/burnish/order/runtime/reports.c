@@ -66,7 +66,8 @@ static double suite_seconds;
 
 static void write_junit(struct report *report) {
     char counts[128];
-    snprintf(counts, sizeof counts, "\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" time=\"%.6f\">\n",
+    snprintf(counts, sizeof counts,
+             "\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" time=\"%.6f\">\n",
              suite.count, count_failures(), suite_seconds);
     put(report, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n<testsuite name=\"");
     put_xml(report, suite.name), put(report, counts);
@@ -107,9 +108,9 @@ static void print_failures(void) {
 
 static void print_causes(void) {
     struct { const char *why; size_t tests; } causes[MAX_CAUSES + 1] = {{0}}, *cause;
-    for (const struct result *result = suite.results; result < suite.results + suite.count; result++) {
-        if (!result->alone || !result->why) continue;
-        const char *why = result->why;
+    for (size_t i = 0; i < suite.count; i++) {
+        const char *why = suite.results[i].why;
+        if (!suite.results[i].alone || !why) continue;
         for (cause = causes; cause->why && strcmp(cause->why, why);) cause++;
         if (cause < causes + MAX_CAUSES) cause->why = why, cause->tests++;
     }

@@ -1,4 +1,4 @@
-/* run-tests: runs a program's tests in one process, and gives the results that a process each would.
+/* run-tests: runs a program's tests in one process, with the results of a process each.
  *
  * It is linked into the unchanged program with --wrap=__libc_start_main, so it starts before any of
  * the program's code. Its parts form one translation unit in which everything is static, so that
@@ -130,6 +130,12 @@ static void bind_libraries_now(char **argv, const char *self) {
     execv(self, argv);
 }
 
+/* A library may start threads as it loads, and a fork would not have them. */
+static bool has_threads(void) {
+    struct stat threads;
+    return !stat("/proc/self/task", &threads) && threads.st_nlink > 3; /* with . and .. */
+}
+
 static int run_tests(int argc, char **argv, char **environment) {
     (void)argc, (void)environment;
     parse_options(argv);
@@ -140,6 +146,7 @@ static int run_tests(int argc, char **argv, char **environment) {
     while (fcntl(0, F_GETFD) < 0 || fcntl(1, F_GETFD) < 0 || fcntl(2, F_GETFD) < 0)
         if (open("/dev/null", O_RDWR) < 0) _exit(EXIT_TROUBLE);
     signal(SIGCHLD, SIG_DFL);
+    if (has_threads()) program_main = NULL;
 
     char own_suite[PATH_MAX];
     join_path(own_suite, suite.home, "suite.bin");
@@ -157,7 +164,8 @@ static int run_tests(int argc, char **argv, char **environment) {
         run_suite(chosen_mode(), chosen_jobs());
         suite_seconds = now() - start;
         if (!options.record) {
-            write_report(options.outcomes, write_outcomes), write_report(options.junit, write_junit);
+            write_report(options.outcomes, write_outcomes);
+            write_report(options.junit, write_junit);
             print_summary();
             status = count_failures() ? EXIT_TESTS_FAILED : 0;
         }
@@ -176,8 +184,8 @@ __attribute__((used, section(".preinit_array"))) static destructor *first = befo
 
 static void skip_constructors(void) {}
 
-int __real___libc_start_main(main_function *, int, char **, destructor *, destructor *, destructor *,
-                             void *);
+int __real___libc_start_main(main_function *, int, char **, destructor *, destructor *,
+                             destructor *, void *);
 
 /* The program's constructors and destructors are taken from the C library, to run for each test. */
 int __wrap___libc_start_main(main_function *main, int argc, char **argv, destructor *init,

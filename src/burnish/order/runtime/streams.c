@@ -95,9 +95,9 @@ static bool output_is_expected(void) {
     if (!(test->flags & CHECK_STDOUT)) return true;
     if (streams->real) {
         char *chunk = streams->buffers[0];
-        long size;
+        long size, output = FIRST_OWN_FD + 1;
         streams->written = 0;
-        while ((size = direct(pread64, FIRST_OWN_FD + 1, chunk, STREAM_BUFFER, streams->written)) > 0)
+        while ((size = direct(pread64, output, chunk, STREAM_BUFFER, streams->written)) > 0)
             if (!continues_expected(chunk, size)) return false;
     }
     return streams->written == test->stdout_size;

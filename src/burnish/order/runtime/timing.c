@@ -1,7 +1,7 @@
 /* Times passes over the suite in given orders, for Burnish's comparison of them.
  *
  * The file of orders holds 32-bit test indices, a whole suite's worth for each pass. A line is
- * printed for each: its seconds, the tests that failed, and the counters (-1 where there is none). */
+ * printed for each: its seconds, the tests that failed, and the counters (-1 for none). */
 
 static const struct { uint32_t type; uint64_t config; } events[] = {
     {PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_L1I | PERF_COUNT_HW_CACHE_RESULT_MISS << 16},
@@ -30,7 +30,7 @@ static void count_since(int64_t counts[COUNT(events)]) {
     }
 }
 
-/* A whole number, since arithmetic on a fraction would raise a flag that the next test could see. */
+/* A whole number: floating-point arithmetic would raise a flag that the next test could see. */
 static int64_t nanoseconds(void) {
     struct timespec time;
     direct(clock_gettime, CLOCK_MONOTONIC, &time);

@@ -1,4 +1,4 @@
-/* Linked into a program built with -fsanitize-coverage=trace-pc, which calls it at every basic block.
+/* Linked into a program built with -fsanitize-coverage=trace-pc, which calls it at each block.
  *
  * It writes straight to memory shared with the runner, so the trace survives a crash or `_exit`.
  * Threads and forks may record an edge twice; the reader adds them up. */
@@ -39,7 +39,8 @@ static int look_in(struct dl_phdr_info *file, size_t size, void *data) {
     struct lookup *lookup = data;
     uintptr_t offset = lookup->address - file->dlpi_addr;
     (void)size;
-    for (const ElfW(Phdr) *part = file->dlpi_phdr; part < file->dlpi_phdr + file->dlpi_phnum; part++)
+    const ElfW(Phdr) *parts = file->dlpi_phdr;
+    for (const ElfW(Phdr) *part = parts; part < parts + file->dlpi_phnum; part++)
         if (part->p_type == PT_LOAD && offset - part->p_vaddr < part->p_memsz)
             return lookup->block = lookup->file << FILE_SHIFT ^ offset, 1;
     lookup->file++;

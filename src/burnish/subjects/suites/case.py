@@ -35,7 +35,7 @@ class Case:
 
     def __post_init__(self) -> None:
         check_id(self.id)
-        command = os.fsencode(" ".join([*self.args, self.script]))
+        command = " ".join([*self.args, self.script]).encode(errors="surrogateescape")
         if b"\0" in command:
             raise ValueError("an argument cannot hold a NUL character")
         if len(self.args) > MAX_ARGUMENTS or len(command) > MAX_ARGUMENT_BYTES:
