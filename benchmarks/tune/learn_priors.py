@@ -29,6 +29,7 @@ PLAIN_PROGRAMS = 4
 #: The table is only a guide to other programs, so each estimate is drawn towards these.
 TYPICAL_SPREAD = {"time": 0.008, "size": 0.004}
 IMAGINARY_PROGRAMS = 2
+LARGE = {"time": 0.08, "size": 0.3}
 
 
 def try_group(builder, bench, menu, base, changes):
@@ -66,20 +67,30 @@ def measure(subject, pgo):
 
 
 def belief(gains, objective):
-    """A few ruinous results must not make a change look like a promising gamble."""
-    gains = np.clip(gains, -0.15, 0.15)
+    """One program's stroke of luck says that a change is worth trying, not that it usually pays."""
     count = len(gains) + IMAGINARY_PROGRAMS
-    mean = gains.sum() / count
-    above = np.maximum(gains - min(mean, 0), 0) ** 2 + np.minimum(gains - mean, 0) ** 2 / 4
-    return mean, math.sqrt(
-        (above.sum() + IMAGINARY_PROGRAMS * TYPICAL_SPREAD[objective] ** 2) / count
-    )
+    mean = np.clip(gains, -LARGE[objective], LARGE[objective] / 4).sum() / count
+    gains = np.clip(gains, -LARGE[objective], LARGE[objective])
+    # A few ruinous results must not make a change look like a promising gamble.
+    surprises = np.maximum(gains - min(mean, 0), 0) ** 2 + np.minimum(gains - mean, 0) ** 2 / 4
+    variance = (surprises.sum() + IMAGINARY_PROGRAMS * TYPICAL_SPREAD[objective] ** 2) / count
+    return mean, math.sqrt(variance)
+
+
+def centred(gains):
+    """Less the unchanged build's own luck with its layout, which all changed builds seem to gain or lose."""
+    changed = [each["time"] for each in gains.values() if each["time"]]
+    luck = np.median(changed) if changed else 0
+    return {
+        change: each | {"time": each["time"] and each["time"] - luck}
+        for change, each in gains.items()
+    }
 
 
 def write_table(measurements):
     seen = defaultdict(list)
     for each in measurements:
-        for change, gains in each["gains"].items():
+        for change, gains in centred(each["gains"]).items():
             seen[each["compiler"], "yes" if each["pgo"] else "no", change].append(gains)
     with TABLE.open("w", newline="") as file:
         table = csv.writer(file, lineterminator="\n")

@@ -1,6 +1,7 @@
 """The whole chain on real compilers."""
 
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -279,3 +280,23 @@ def test_another_type_of_machine_is_refused():
     baseline, selection = establish(experiment, 1, Clock())
     with pytest.raises(BurnishError, match=r"measured on Z80.*not mixed"):
         run_generation(experiment, baseline.but(machine="Z80"), selection, [], Clock())
+
+
+def test_a_noisy_neighbour_gives_no_false_gain():
+    """The time goes to the C library, which no flag touches."""
+    body = "static char text[1 << 18]; void *(*volatile find)(const void *, int, size_t) = memchr;"
+    body += "for (int i = 0; i < 500; i++) find(text, 1, sizeof text);"
+    bursts = "while :; do i=0; while [ $i -lt 5000 ]; do i=$((i + 1)); done; sleep 0.01; done"
+    neighbours = [subprocess.Popen(["sh", "-c", bursts]) for _ in range(2)]
+    try:
+        summary = tune(
+            {"sources": c_program(body)},
+            budget="4 builds",
+            generations=1,
+            measuring={"confidence": "99.9%"},
+        )
+    finally:
+        for neighbour in neighbours:
+            neighbour.kill()
+            neighbour.wait()
+    assert summary["verdict"] == "no gain"

@@ -17,7 +17,7 @@ REPORTING_S = 2.5
 
 LEAST_CONFIRM_ROUNDS = 8
 _CONFIRM_SHARE = 0.06
-_MINIMISE_SHARE = 0.18
+_MINIMISE_SHARE = 0.22
 _REDUCE_SHARE = 0.05
 
 
@@ -79,7 +79,7 @@ class Allowance:
 
     @property
     def search_left_s(self) -> float:
-        minimise_s = min(_MINIMISE_SHARE * self.total_s, 40 * self.candidate_s)
+        minimise_s = min(_MINIMISE_SHARE * self.total_s, 50 * self.candidate_s)
         reserve = self.closing_s + self.reduce_s + minimise_s * self.experiment.settings.minimise
         return self.total_s - reserve - JOB_S - self.selection.progress.spent_s
 

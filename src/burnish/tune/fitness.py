@@ -8,16 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
+from burnish.config.tune import Objective
 from burnish.errors import BurnishError
 from burnish.metrics.store import Row, open_store
 from burnish.tune.budget import Clock
 from burnish.tune.experiment import Experiment
-from burnish.tune.objectives import MEASURED, as_cost, build_values, merit, standard_error
+from burnish.tune.objectives import MEASURED, Floats, as_cost, build_values, merit, standard_error
 from burnish.tune.records import Baseline, Entry, Fitness, Ran, Trial, Values
 from burnish.tune.running import samples_files
 
 #: A compile is timed once during the search, beside others.
 _COMPILE_TIME_ERROR = 0.05
+_FEW_ROUNDS = 5
 
 
 def query_fitness(
@@ -78,7 +80,7 @@ def _trial(
         )
         values[objective] = math.exp(np.median(own))
         ratios[objective] = as_cost(
-            objective, math.exp(np.median(paired - own)), experiment.subjects
+            objective, math.exp(_gain(objective, own, paired)), experiment.subjects
         )
         errors[objective] = standard_error(paired - own, baseline.noise)
     if program.digest == baseline.program.digest:
@@ -87,6 +89,13 @@ def _trial(
     return trial.but(
         values=values, ratios=ratios, errors=errors, runs=len(rounds), measured_in=measured_in
     )
+
+
+def _gain(objective: Objective, own: Floats, paired: Floats) -> float:
+    """A median cannot outvote one slow run among so few; noise only adds, so the least is used."""
+    if objective in ("time", "cpu") and len(own) < _FEW_ROUNDS:
+        return float(paired.min() - own.min())
+    return float(np.median(paired - own))
 
 
 def _progress(experiment: Experiment, trials: Sequence[Trial]) -> Row:

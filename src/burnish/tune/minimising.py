@@ -242,9 +242,9 @@ class _Trimmer:
         }
 
     def _shares(self, winner: Recipe, losses: dict[tuple[str, ...], float]) -> list[Share]:
-        """From the last pass that left each flag out; None where the time or the build failed."""
+        """From the last pass that left each flag out alone, or else in a group; None if none did."""
         left, shares = self._removable(winner), []
-        for part, loss in reversed(losses.items()):
+        for part, loss in sorted(reversed(losses.items()), key=lambda item: len(item[0])):
             if set(part) <= set(left):
                 shares.append(Share(flags=list(part), ratio=math.exp(loss)))
                 left = [flag for flag in left if flag not in part]
