@@ -244,9 +244,10 @@ class _Trimmer:
     def _shares(self, winner: Recipe, losses: dict[tuple[str, ...], float]) -> list[Share]:
         """From the last pass that left each flag out alone, or else in a group; None if none did."""
         left, shares = self._removable(winner), []
-        for part, loss in sorted(reversed(losses.items()), key=lambda item: len(item[0])):
+        newest_first = list(losses)[::-1]
+        for part in sorted(newest_first, key=len):
             if set(part) <= set(left):
-                shares.append(Share(flags=list(part), ratio=math.exp(loss)))
+                shares.append(Share(flags=list(part), ratio=math.exp(losses[part])))
                 left = [flag for flag in left if flag not in part]
         shares.sort(key=lambda share: -(share.ratio or 0))
         return shares + [Share(flags=[flag]) for flag in left]

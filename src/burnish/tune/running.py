@@ -22,6 +22,7 @@ _MOST_ROUNDS = 40
 #: Candidates are measured in groups, which bounds both what a kill loses and the live containers.
 _GROUP = 24
 _ANCHORS = 2
+_LEAST_RUNNING_SHARE = 0.1
 
 
 class Journal:
@@ -71,10 +72,9 @@ def run_generation(
     if new:
         slice_s = Allowance(experiment, baseline, selection).slice_s
         began = time.monotonic()
-        # When the compiles overran, the runs still get their usual time: they decide the winner.
-        seconds = max(
-            clock.began + slice_s - compile_s - began, len(new) * selection.progress.measure_s
-        )
+        # When the compiles overran, the runs still get their due: they decide the winner.
+        due_s = max(len(new) * selection.progress.measure_s, _LEAST_RUNNING_SHARE * compile_s)
+        seconds = max(clock.began + slice_s - compile_s - began, due_s)
         with open_bench(experiment, baseline.program) as bench:
             measurer = _Measurer(experiment, baseline, generation, bench, journal)
             for start in range(0, len(new), _GROUP):
@@ -151,7 +151,7 @@ class _Measurer:
         race.run_round()
         while race.wants_more(2, _MOST_ROUNDS, deadline):
             race.drop_decided(challengers, eligible, measured[0])
-            if not race.running.keys() - fixed and race.count >= 4:
+            if not race.running.keys() - fixed and race.count >= 5:
                 break
             race.run_round()
         return None

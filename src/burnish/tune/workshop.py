@@ -69,16 +69,24 @@ class Workshop:
         self, recipes: Sequence[Recipe], last_start: float = math.inf, most: float = math.inf
     ) -> list[Candidate]:
         """Builds in order, on every core, until `last_start` passes or `most` have been compiled."""
-        lock, first = threading.Lock(), self.builds
+        lock, starts = threading.Lock(), list[float]()
+
+        def is_late(now: float) -> bool:
+            if len(starts) < self.threads or now < last_start:
+                return False
+            # A core may still join a wave of builds that has just begun, since that ends no later.
+            timely = starts[: max(self.threads, sum(start < last_start for start in starts))]
+            typical_s = self.busy_s / (self.builds - self.threads + 1)
+            is_full = len(starts) - len(timely) >= self.threads - 1
+            return is_full or now - timely[-1] > 0.4 * typical_s
 
         def build_in_turn(recipe: Recipe) -> Candidate | None:
             with lock:
-                is_new = self.lookup(recipe) is None
-                started = self.builds - first
-                is_late = started >= self.threads and time.monotonic() > last_start
-                if is_new and (is_late or started >= most):
-                    return None
-                self.builds += is_new
+                if is_new := self.lookup(recipe) is None:
+                    if is_late(time.monotonic()) or len(starts) >= most:
+                        return None
+                    self.builds += 1
+                    starts.append(time.monotonic())
             began = time.monotonic()
             try:
                 return Candidate(recipe=recipe, program=self.build(recipe))
