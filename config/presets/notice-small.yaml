@@ -1,4 +1,4 @@
-# NOTICE's four experiments, small enough for two cores and half an hour.
+# NOTICE's four experiments, small enough to end well within half an hour on two cores.
 #   snakemake --cores 2 --configfile config/presets/notice-small.yaml -- notice
 
 subjects:
@@ -20,7 +20,7 @@ notice:
   repeats: 4
   tune:
     generations: 2
-    evolution: { population: 8 }
+    evolution: { population: 6 }
     space: { fast_math: true }
     sandbox: docker
     influxdb: http://127.0.0.1:8086
