@@ -66,7 +66,7 @@ class Allowance:
     @property
     def closing_s(self) -> float:
         """For all that follows minimising. A project's finalists are built in full, PGO twice."""
-        full_builds = 4 + 2 * bool(self.baseline.hot)
+        full_builds = 5 + 3 * bool(self.baseline.hot)
         return self.confirm_s + full_builds * self.baseline.full_build_s + 2 * JOB_S + REPORTING_S
 
     @property

@@ -37,6 +37,8 @@ from burnish.tune.workshop import BASELINE, Workshop, open_bench, open_workshop
 
 _COMPILE_ROUNDS = 8
 _UNBUDGETED_SECONDS = 60
+#: Of a time budget. The rounds get this even when builds ran over, since they are the result.
+_LEAST_SHARE = 0.045
 
 
 class Result(Record):
@@ -187,7 +189,10 @@ class _Judge:
     def _race(self, bench: Bench, programs: dict[Recipe, Program], share: float) -> Race:
         """The number of rounds depends on the clock alone: stopping on a good result would bias it."""
         race, now = Race(bench, programs.values(), self.baseline.noise), time.monotonic()
-        seconds = self.deadline - now if math.isfinite(self.deadline) else _UNBUDGETED_SECONDS
+        total_s = self.experiment.budget.time
+        seconds = (
+            max(self.deadline - now, _LEAST_SHARE * total_s) if total_s else _UNBUDGETED_SECONDS
+        )
         most = (
             self.settings.measuring.confirm_runs if len(race.running) > 1 else LEAST_CONFIRM_ROUNDS
         )

@@ -97,7 +97,7 @@ class _Trimmer:
         for _ in range(_MOST_PASSES):
             parts = self._parts(winner)
             variants = {part: self._without(winner, part) for part in parts}
-            if not parts or not self._race([winner, *variants.values()], share=0.5):
+            if not parts or not self._race([winner, *variants.values()], share=0.35):
                 break
             measured = {
                 part: self._loss(each, winner)
@@ -135,7 +135,7 @@ class _Trimmer:
     def _parts(self, recipe: Recipe) -> list[tuple[str, ...]]:
         """Single flags, or as few together as the time left allows; two builds are kept for afterwards."""
         items = self._removable(recipe)
-        seconds = (self.deadline - time.monotonic()) * 0.85
+        seconds = (self.deadline - time.monotonic()) * 0.75
         affordable = min(
             seconds * self.workshop.threads / self._build_s(),
             self.builds_left - self.workshop.builds,
