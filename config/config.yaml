@@ -14,16 +14,17 @@ subjects:
 tune:
   # The default search, against -O2.
   vm:
-    budget: 50s
+    budget: 40s
   # Two of NOTICE's searches, cut short.
-  lz-novelty:
-    subject: lz
+  vm-novelty:
+    # The paper's baseline.
+    subject: { sources: examples/vm/vm.c, run: "{exe} --bench", flags: -O0 }
     search: novelty
     generations: 2
     evolution: { population: 10 }
     shards: 2
     minimise: false
-    measuring: { confirm_runs: 30 }
+    measuring: { confirm_runs: 20 }
   lz-time-and-size:
     subject: lz
     search: nsga2
@@ -36,3 +37,4 @@ tune:
 order:
   regex:
     tests: examples/regex/tests.txt
+    budget: 20s

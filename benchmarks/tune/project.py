@@ -49,7 +49,8 @@ def follow_recipe(experiment, summary):
             race.run(ROUNDS, ROUNDS, math.inf)
     found = compare(race.costs(usual.digest, "time"), race.costs(tuned.digest, "time"))
     print(
-        f"reported {summary['best']['ratio']:.3f}; by hand {found.ratio:.3f} ({found.low:.3f} to {found.high:.3f})"
+        f"reported {summary['best']['ratio']:.3f}; "
+        f"by hand {found.ratio:.3f} ({found.low:.3f} to {found.high:.3f})"
     )
 
 

@@ -2,6 +2,7 @@
 
 import shlex
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from burnish.files import read_json
@@ -84,7 +85,9 @@ def closing_lines(path: Path) -> list[str]:
             lines += _block(label, [flag_line(entry), gain(entry, summary)])
     if best["pgo"] and not summary["without_pgo"]:
         lines += _block("No PGO", ["no gain was confirmed"])
-    lines += _block("Front", [f"{costs(each)}   {flag_line(each)}" for each in summary["front"]])
+    lines += _block(
+        "Front", [f"{costs(each)}   {shorten(flag_line(each), 70)}" for each in summary["front"]]
+    )
     for entry in summary["rejected"] if summary["verdict"] == "no gain" else []:
         lines += _block("Rejected", [flag_line(entry), rejection(entry, summary)])
     for finding in summary["findings"]:
@@ -98,7 +101,14 @@ def closing_lines(path: Path) -> list[str]:
 
 
 def _share(share: Entry) -> str:
-    loss = f"{share['ratio'] - 1:+6.1%} without" if share["ratio"] else "  not measured"
+    ratio = share["ratio"]
+    loss = (
+        f"{ratio - 1:+6.1%} without"
+        if ratio and ratio > 1
+        else " no gain shown"
+        if ratio
+        else "  not measured"
+    )
     return f"{loss}  {part_name(share['flags'])}"
 
 

@@ -111,7 +111,10 @@ class _Trimmer:
             )
             if not spare:
                 break
-            winner = self._shortest(winner, spare)
+            shorter = self._shortest(winner, spare)
+            if shorter == winner:  # A second look says that it was needed after all.
+                losses[spare[0]] = self._loss(variants[spare[0]], winner)
+            winner = shorter
         return winner, self._shares(winner, losses)
 
     def better_without_pgo(self, leader: Recipe | None) -> Recipe | None:
@@ -247,7 +250,12 @@ class _Trimmer:
         newest_first = list(losses)[::-1]
         for part in sorted(newest_first, key=len):
             if set(part) <= set(left):
-                shares.append(Share(flags=list(part), ratio=math.exp(losses[part])))
+                shares.append(
+                    Share(
+                        flags=list(part),
+                        ratio=math.exp(losses[part]) if math.isfinite(losses[part]) else None,
+                    )
+                )
                 left = [flag for flag in left if flag not in part]
         shares.sort(key=lambda share: -(share.ratio or 0))
         return shares + [Share(flags=[flag]) for flag in left]
