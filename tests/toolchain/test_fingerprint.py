@@ -24,7 +24,7 @@ def files():
     for name in ["my headers/used.h", "my headers/unused.h", "input", "other"]:
         write(name, "#define N 0\n")
     write("cc", '#!/bin/sh\nexec gcc "$@"\n').chmod(0o755)
-    return SUBJECT | {"compiler": str(Path("cc").resolve())}
+    return SUBJECT
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def run(options: Namespace) -> None:
         on_cluster = any(word.startswith(("--profile", "--executor")) for word in arguments)
         cores = [] if on_cluster and not options.cores else _cores(options)
         become_snakemake(work_folder, [*cores, *arguments])
-    _follow(work_folder, _cores(options), None)
+    _follow(work_folder, _cores(options), _only_budget(config))
     _print_findings(work_folder, _summaries(config))
 
 
@@ -105,6 +105,12 @@ def _summaries(config: Config) -> list[Path]:
         for chain, names in chains.items()
         for name in names
     ]
+
+
+def _only_budget(config: Config) -> float | None:
+    """The time that the whole run will take, if that is known."""
+    budgets = [tune.budget.time if tune.budget else None for tune in config.tune.values()]
+    return budgets[0] if len(budgets) == 1 and not (config.order or config.notice) else None
 
 
 def _experiment(options: Namespace, work_folder: Path, entry: entries.Entry) -> None:

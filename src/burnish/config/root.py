@@ -29,13 +29,17 @@ class Config(Settings):
     report: Report = Field(default_factory=Report)
 
     def subject(self, reference: str | Subject) -> Subject:
-        if isinstance(reference, Subject):
-            return reference
-        if reference not in self.subjects:
+        if isinstance(reference, str) and reference not in self.subjects:
             raise ValueError(
                 f"no subject is called '{reference}'; {suggest(reference, self.subjects)}"
             )
-        return self.subjects[reference]
+        subject = self.subjects[reference] if isinstance(reference, str) else reference
+        # Tools run in other folders, where `./cc` would mean nothing.
+        words = [
+            str(subject.path(word)) if word.startswith(("./", "../")) else word
+            for word in subject.compiler
+        ]
+        return subject.model_copy(update={"compiler": words})
 
     def tuning(self, name: str) -> Tune:
         """The experiment `name`, with its subjects written in place."""

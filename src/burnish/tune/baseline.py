@@ -40,7 +40,8 @@ def establish(experiment: Experiment, threads: int, clock: Clock) -> tuple[Basel
         with open_bench(experiment, program) as bench:
             noise, run_s = _steadiness(bench)
             held_out = cases_of([builder.subject for builder in workshop.builders], held_out=True)
-            Bench(bench.sandbox, held_out, program).measure(program)
+            unseen = Bench(bench.sandbox, held_out, program)
+            unseen.measure(program)
             hot = hot_sources(first, bench.sandbox) if _has_cold_files(experiment, workshop) else {}
     compile_s = sum(build.compile_s for build in program.builds)
     baseline = Baseline(
@@ -50,6 +51,7 @@ def establish(experiment: Experiment, threads: int, clock: Clock) -> tuple[Basel
         level=first.plan.level,
         noise=noise,
         run_s=run_s,
+        held_out_s=unseen.seconds,
         full_build_s=sum(builder.plan.recorded_s for builder in workshop.builders),
         hot=hot,
     )

@@ -57,7 +57,9 @@ class Allowance:
     @property
     def confirm_s(self) -> float:
         """For the rounds that confirm the winner."""
-        round_s = self.baseline.run_s * (3 + min(len(self.selection.front), 8))
+        round_s = (self.baseline.run_s + self.baseline.held_out_s) * (
+            3 + min(len(self.selection.front), 8)
+        )
         wanted = min(
             self.experiment.settings.measuring.confirm_runs * round_s, _CONFIRM_SHARE * self.total_s
         )
@@ -93,8 +95,13 @@ class Allowance:
         return self.search_left_s / self.generations_left - 2 * JOB_S
 
     @property
+    def anchors_s(self) -> float:
+        """The least that running the baseline and the leaders adds to a generation."""
+        return 10 * self.baseline.run_s
+
+    @property
     def compile_s(self) -> float:
-        return (self.slice_s - 2 * JOB_S) * (
+        return (self.slice_s - 2 * JOB_S - self.anchors_s) * (
             1 - self.selection.progress.measure_s / self.candidate_s
         )
 

@@ -22,7 +22,9 @@ def compile_shard(
     # However small the budget, the first candidates are tried: they hold most of the gain.
     is_first = selection.progress.generation == 0
     left_s = (
-        math.inf if is_first else allowance.search_left_s - threads * selection.progress.measure_s
+        math.inf
+        if is_first
+        else allowance.search_left_s - allowance.anchors_s - threads * selection.progress.measure_s
     )
     if left_s < build_s:
         return Built(candidates=[], builds=0, busy_s=0, threads=threads, spent_s=clock.elapsed)

@@ -24,7 +24,7 @@ from burnish.tune.workshop import Workshop, open_bench, open_workshop
 _NEGLIGIBLE = 0.004
 _MOST_PARTS = 16
 _MOST_PASSES = 8
-_LEAST_ROUNDS, _MOST_ROUNDS = 4, 30
+_MOST_ROUNDS = 30
 
 
 def choose_finalists(
@@ -85,14 +85,20 @@ class _Trimmer:
     def __post_init__(self) -> None:
         #: For each recipe raced: the log of how much better than the baseline it was, by objective.
         self.gains: dict[Recipe, Values] = {}
+        # Long runs are steadier, as well as dearer.
+        self._least_rounds = 4 if self.baseline.run_s < 0.3 else 2
+        self._race_s = (self._least_rounds + 1) * self.baseline.run_s
 
     def trim(self, contenders: Sequence[Recipe]) -> tuple[Recipe, list[Share]]:
         """Leave out each part in turn; drop those that were not missed; and repeat while time lasts."""
-        rivals = [
-            recipe for recipe in contenders[:3] if self.workshop.lookup(recipe)
-        ] or contenders[:1]
-        self._race(rivals, share=0.1)
-        winner = min(rivals, key=lambda recipe: self._loss(recipe, rivals[0]))
+        rivals = [recipe for recipe in contenders[:3] if self.workshop.lookup(recipe)]
+        winner = contenders[0]
+        if (
+            len(rivals) > 1
+            and self._has_time_for(4 * len(rivals))
+            and self._race(rivals, share=0.1)
+        ):
+            winner = min(rivals, key=lambda recipe: self._loss(recipe, rivals[0]))
         losses: dict[tuple[str, ...], float] = {}
         for _ in range(_MOST_PASSES):
             parts = self._parts(winner)
@@ -122,10 +128,14 @@ class _Trimmer:
         plain = [
             recipe for recipe, gains in self.gains.items() if not recipe.pgo and gains[first] > 0
         ]
-        if leader and plain:
+        if leader and plain and self._has_time_for(3):
             self._race([leader, *plain[-2:]], share=0.2)
             plain = [recipe for recipe in [leader, *plain[-2:]] if recipe in self.gains]
         return max(plain, key=lambda recipe: self.gains[recipe][first], default=leader)
+
+    def _has_time_for(self, programs: int) -> bool:
+        """To race them, and the baseline."""
+        return time.monotonic() + (programs + 1) * self._race_s < self.deadline
 
     def _removable(self, recipe: Recipe) -> list[str]:
         pinned = [*self.baseline.space_of(recipe).pinned, self.baseline.level]
@@ -138,9 +148,9 @@ class _Trimmer:
     def _parts(self, recipe: Recipe) -> list[tuple[str, ...]]:
         """Single flags, or as few together as the time left allows; two builds are kept for afterwards."""
         items = self._removable(recipe)
-        seconds = (self.deadline - time.monotonic()) * 0.75
+        seconds = (self.deadline - time.monotonic()) * 0.85 - 2 * self._race_s
         affordable = min(
-            seconds * self.workshop.threads / self._build_s(),
+            seconds / (self._build_s() / self.workshop.threads + self._race_s),
             self.builds_left - self.workshop.builds,
         )
         count = min(len(items), _MOST_PARTS, affordable - 2 if affordable > 4 else affordable)
@@ -174,7 +184,7 @@ class _Trimmer:
         options = [
             self._without(winner, [flag for part in spare[:n] for flag in part]) for n in counts
         ]
-        if len(options) > 1:
+        if len(options) > 1 and self._has_time_for(len(options) + 1):
             self._race([winner, *options], share=0.5)
         best = min([winner, *options], key=lambda recipe: self._loss(recipe, winner))
         return next((recipe for recipe in options if self._loss(recipe, best) < _NEGLIGIBLE), best)
@@ -198,7 +208,7 @@ class _Trimmer:
         )
         if set(self.experiment.settings.watched) & set(MEASURED):
             until = time.monotonic() + share * (self.deadline - time.monotonic())
-            while race.wants_more(_LEAST_ROUNDS, _MOST_ROUNDS, until) and not self._is_settled(
+            while race.wants_more(self._least_rounds, _MOST_ROUNDS, until) and not self._is_settled(
                 race, sound
             ):
                 race.run_round()
@@ -218,8 +228,12 @@ class _Trimmer:
     def _is_settled(self, race: Race, sound: list[Candidate]) -> bool:
         """Whether every loss is clearly above or below what is negligible."""
         first = next(name for name in self.experiment.settings.watched if name in MEASURED)
-        if race.count < _LEAST_ROUNDS or not sound or sound[0].program.digest not in race.running:
-            return race.count >= _LEAST_ROUNDS
+        if (
+            race.count < self._least_rounds
+            or not sound
+            or sound[0].program.digest not in race.running
+        ):
+            return race.count >= self._least_rounds
         others = race.running.keys() - {sound[0].program.digest, self.baseline.program.digest}
         losses = (race.gains(sound[0].program.digest, digest, first) for digest in others)
         return all(

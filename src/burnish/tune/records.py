@@ -21,6 +21,7 @@ class Baseline(Record):
     noise: float
     #: One run of every workload, with its checks.
     run_s: float
+    held_out_s: float = 0
     #: A project's whole build, by its own command.
     full_build_s: float = 0
     #: The sources that the search rebuilds, with their share of the time. Empty means all.
