@@ -1,13 +1,14 @@
 """The runner against a fork server and a process for each test, and the orders against each other.
 
-    python benchmarks/order/suites.py WORK_FOLDER [SIR_FOLDER...] [--prepare]
+    python benchmarks/order/suites.py runner|orders WORK_FOLDER [SIR_FOLDER...] [--prepare]
 
-It runs the whole chain on SIR's programs and on the examples, and prints the tables of
+It runs the workflow on SIR's programs and on the examples, and prints the tables of
 docs/ordering-results.md. What is finished is kept, so a second run only prints.
 """
 
 import argparse
 import contextlib
+import os
 import statistics
 import subprocess
 import sys
@@ -65,14 +66,15 @@ def table(header: str, rows: list[list]) -> None:
         print("|", " | ".join(map(str, row)), "|")
 
 
-def print_speed(plans: list[Experiment], summaries: dict) -> None:
+def print_speed(plans: list[Experiment]) -> None:
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     rows, gains = [], {"auto": [], "fork": []}
     for plan in plans:
-        found, summary = three_ways(plan), summaries[plan.name]
+        found, tests = three_ways(plan), SuiteFile.load(plan.checked).entries
         for mode, ratios in gains.items():
             ratios.append(statistics.median(found.ratios(mode)))
         times = [seconds(statistics.median(found.seconds[m])) for m in ("process", "fork", "auto")]
-        counts = summary["tests"], summary["runner"]["in_process"]
+        counts = len(tests), sum(not test.why_alone for test in tests)
         rows.append(
             [plan.name, *counts, *times, f"{gains['fork'][-1]:.1f}×", f"{gains['auto'][-1]:.1f}×"]
         )
@@ -122,6 +124,7 @@ def print_orders(summaries: dict) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("what", choices=["runner", "orders"])
     parser.add_argument("work", type=Path)
     parser.add_argument("sir", type=lambda name: Path(name).resolve(), nargs="*")
     parser.add_argument("--prepare", action="store_true", help="stop before anything is timed")
@@ -131,14 +134,19 @@ def main() -> None:
         config = {"order": experiments(options.sir)}
         write_json("config/config.yaml", config)
         plans = [Experiment.plan(name, Config(**config)) for name in config["order"]]
-        targets = [plan.candidates for plan in plans] if options.prepare else ["order"]
+        if options.what == "runner":
+            targets = [plan.checked for plan in plans]
+        else:
+            targets = [plan.candidates for plan in plans] if options.prepare else ["order"]
         subprocess.run(
             [sys.executable, "-m", "burnish", "run", *targets, "--quiet", "all"], check=True
         )
-        if not options.prepare:
-            summaries = {plan.name: read_json(plan.root / "summary.json") for plan in plans}
-            print_speed(plans, summaries)
-            print_orders(summaries)
+        if options.prepare:
+            return
+        if options.what == "runner":
+            print_speed(plans)
+        else:
+            print_orders({plan.name: read_json(plan.root / "summary.json") for plan in plans})
 
 
 if __name__ == "__main__":

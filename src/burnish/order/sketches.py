@@ -32,4 +32,5 @@ def opening(path: Keys) -> bytes:
 
 def _mixed(keys: Keys) -> Keys:
     product: Keys = keys * np.uint64(0x9E3779B97F4A7C15)
-    return product ^ product >> np.uint64(29)
+    product ^= product >> np.uint64(29)
+    return product

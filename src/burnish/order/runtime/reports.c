@@ -86,6 +86,9 @@ static void write_junit(struct report *report) {
 
 static void write_report(const char *path, void (*write_body)(struct report *)) {
     if (!*path) return;
+    /* Ext4 starts writing a file to the disk if it was truncated, but not if it is new. */
+    struct stat old;
+    if (!lstat(path, &old) && S_ISREG(old.st_mode)) unlink(path);
     struct report report;
     report.path = path, report.fd = create_file(path), report.used = 0;
     write_body(&report);

@@ -31,7 +31,7 @@ static struct bytes map_whole(int fd, const char *name) {
     struct stat file;
     if (fd < 0 || fstat(fd, &file)) die("%s: %m", name);
     if (!file.st_size) return (struct bytes){"", 0};
-    const char *data = mmap(NULL, file.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    const char *data = mmap(NULL, file.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
     if (data == MAP_FAILED) die("%s: %m", name);
     return (struct bytes){data, file.st_size};
 }

@@ -29,6 +29,8 @@ _COLUMNS = {
     "stdout_file": "stdout_file",
 }
 _DELIMITERS = "\t,;|"
+#: A comment, or the fence left by pasting from Markdown.
+_NOT_ROWS = ("#", "```")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\"}
 #: How far down a header is looked for, below titles and comments.
 _HEADER_WITHIN = 50
@@ -52,7 +54,9 @@ def read(path: Path, text: str, folder: Path) -> list[Case]:
 
     cases: dict[str, Case] = {}
     for number, cells in records:
-        if not "".join(cells).strip() or (len(cells) < len(columns) and cells[0].startswith("#")):
+        if not "".join(cells).strip() or (
+            len(cells) < len(columns) and cells[0].startswith(_NOT_ROWS)
+        ):
             continue
         with on_line(path, number):
             if any(cell.strip() for i, cell in enumerate(cells) if not "".join(columns[i : i + 1])):
