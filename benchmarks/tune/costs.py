@@ -17,9 +17,9 @@ from burnish.tune.searches import Turn, search_named
 from burnish.tune.workshop import open_bench, open_workshop
 from harness import ROOT
 
-CANDIDATES = 8
+CANDIDATES = 6
 #: Of the paper's ten, to keep this short.
-PROGRAMS = 3
+PROGRAMS = 2
 
 
 def seconds_a_candidate(experiment, baseline, programs, runs):
@@ -58,7 +58,7 @@ def build_candidates(experiment):
 
 def compare_containers(settings):
     """Interleaved, on one short program."""
-    short = {"count": 1, "largest_of": 2, "seconds": 0.005}
+    short = {"count": 1, "largest_of": 1, "seconds": 0.005, "options": ["--max-funcs", "4"]}
     baseline, programs, _ = build_candidates(variant(settings, **short))
     ratios = []
     for _ in range(3):

@@ -1,15 +1,16 @@
 # NOTICE's four experiments at the paper's size, with five repeats. See docs/notice.md for its cost.
 #   snakemake --cores all --configfile config/presets/notice.yaml -- notice
 
+# With 60 functions the programs are near the paper's 12,000 lines.
 subjects:
   training:
-    csmith: { seed: 0, count: 10, largest_of: 200 }
+    csmith: { seed: 0, count: 10, largest_of: 5, options: --max-funcs 60 }
     flags: -O0
   unseen:
-    csmith: { seed: 100000, count: 100, largest_of: 200 }
+    csmith: { seed: 100000, count: 100, largest_of: 5, options: --max-funcs 60 }
     flags: -O0
   single:
-    csmith: { seed: 900000, largest_of: 200 }
+    csmith: { seed: 900000, largest_of: 5, options: --max-funcs 60 }
     flags: -O0
 
 notice:
