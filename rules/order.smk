@@ -7,7 +7,7 @@ include: "order_common.smk"
 
 ORDER_BUILD = "results/order/{name}/build-{key}"
 TESTS = "results/order/{name}/tests-{key}"
-ORDERS = TESTS + "/orders-{orders}"
+ORDERS = "results/order/{name}/tests-{key}/orders-{orders}"
 
 
 wildcard_constraints:
@@ -17,9 +17,9 @@ wildcard_constraints:
 
 rule order_compile:
     output:
-        ORDER_BUILD + "/{variant}.json",
+        f"{ORDER_BUILD}/{{variant}}.json",
     log:
-        ORDER_BUILD + "/{variant}.log",
+        f"{ORDER_BUILD}/{{variant}}.log",
     conda:
         "../envs/burnish.yaml"
     threads: max(1, workflow.cores // 2)
@@ -33,9 +33,9 @@ rule order_check:
     input:
         built=order_build("plain"),
     output:
-        TESTS + "/suite.bin",
+        f"{TESTS}/suite.bin",
     log:
-        TESTS + "/check.log",
+        f"{TESTS}/check.log",
     conda:
         "../envs/burnish.yaml"
     threads: workflow.cores
@@ -48,11 +48,11 @@ rule order_check:
 rule trace:
     input:
         built=order_build("traced"),
-        tests=TESTS + "/suite.bin",
+        tests=f"{TESTS}/suite.bin",
     output:
-        TESTS + "/trace-{shard}-of-{shards}.npz",
+        f"{TESTS}/trace-{{shard}}-of-{{shards}}.npz",
     log:
-        TESTS + "/trace-{shard}-of-{shards}.log",
+        f"{TESTS}/trace-{{shard}}-of-{{shards}}.log",
     conda:
         "../envs/burnish.yaml"
     params:
@@ -65,9 +65,9 @@ rule distance_matrix:
     input:
         trace_shards,
     output:
-        TESTS + "/distances/population.json",
+        f"{TESTS}/distances/population.json",
     log:
-        TESTS + "/distance_matrix.log",
+        f"{TESTS}/distance_matrix.log",
     conda:
         "../envs/burnish.yaml"
     threads: workflow.cores
@@ -79,11 +79,11 @@ rule distance_matrix:
 
 rule permute:
     input:
-        TESTS + "/distances/population.json",
+        f"{TESTS}/distances/population.json",
     output:
-        ORDERS + "/candidates.json",
+        f"{ORDERS}/candidates.json",
     log:
-        ORDERS + "/permute.log",
+        f"{ORDERS}/permute.log",
     conda:
         "../envs/burnish.yaml"
     threads: workflow.cores
@@ -95,11 +95,11 @@ rule permute:
 
 rule time_runner:
     input:
-        TESTS + "/suite.bin",
+        f"{TESTS}/suite.bin",
     output:
-        TESTS + "/speed-up.json",
+        f"{TESTS}/speed-up.json",
     log:
-        TESTS + "/time_runner.log",
+        f"{TESTS}/time_runner.log",
     conda:
         "../envs/burnish.yaml"
     threads: workflow.cores
@@ -111,12 +111,12 @@ rule time_runner:
 
 rule time_orders:
     input:
-        candidates=ORDERS + "/candidates.json",
-        speed_up=TESTS + "/speed-up.json",
+        candidates=f"{ORDERS}/candidates.json",
+        speed_up=f"{TESTS}/speed-up.json",
     output:
-        ORDERS + "/timings-{effort}.json",
+        f"{ORDERS}/timings-{{effort}}.json",
     log:
-        ORDERS + "/timings-{effort}.log",
+        f"{ORDERS}/timings-{{effort}}.log",
     conda:
         "../envs/burnish.yaml"
     threads: workflow.cores
@@ -128,12 +128,12 @@ rule time_orders:
 
 rule simulate:
     input:
-        candidates=ORDERS + "/candidates.json",
-        speed_up=TESTS + "/speed-up.json",
+        candidates=f"{ORDERS}/candidates.json",
+        speed_up=f"{TESTS}/speed-up.json",
     output:
-        ORDERS + "/simulation-{wish}.json",
+        f"{ORDERS}/simulation-{{wish}}.json",
     log:
-        ORDERS + "/simulation-{wish}.log",
+        f"{ORDERS}/simulation-{{wish}}.log",
     conda:
         "../envs/burnish.yaml"
     threads: workflow.cores
