@@ -2,7 +2,6 @@
 # No compiler is listed: the one to tune is the user's.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python =3.11
   - docker-py =7

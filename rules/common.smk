@@ -13,7 +13,7 @@ from burnish.tune.notice import design
 sys.setrecursionlimit(100_000)
 
 # For envs/burnish.post-deploy.sh.
-os.environ["BURNISH_PACKAGE"] = burnish.__path__[0]
+os.environ.update(BURNISH_PACKAGE=burnish.__path__[0])
 
 with plain_errors():
     settings = validate(config, workflow.configfiles)

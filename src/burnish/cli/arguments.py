@@ -51,6 +51,12 @@ def parser() -> argparse.ArgumentParser:
             "burnish order re.c --tests list.txt",
         )
     )
+    summary = "rebuild a test runner after an edit, without tracing again"
+    add = commands.add_parser("rebuild", help=summary, description=summary).add_argument
+    add("folder", type=Path, help="the runner's folder")
+    add("--record", action="store_true", help="expect what the program does now")
+    add("--trust", action="store_true", help="check only new tests against a process of their own")
+    add("--to", type=Path, help="leave the result in another folder")
     command("init", "write a short config to start from")
     run = command(
         "run",

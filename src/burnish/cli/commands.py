@@ -1,4 +1,4 @@
-"""What `tune`, `order`, `run`, `show`, `query` and `init` do."""
+"""What each command does. Those that need heavy modules import them when they are called."""
 
 import json
 import shlex
@@ -42,6 +42,12 @@ def run(options: Namespace) -> None:
         become_snakemake(work_folder, [*cores, *arguments])
     _follow(work_folder, _cores(options), _only_budget(config))
     _print_findings(work_folder, _summaries(config))
+
+
+def rebuild(options: Namespace) -> None:
+    from burnish.order.rebuild import rebuild
+
+    print(rebuild(folder=options.folder, record=options.record, trust=options.trust, to=options.to))
 
 
 def show(options: Namespace) -> None:

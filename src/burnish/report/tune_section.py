@@ -2,6 +2,7 @@
 
 import shlex
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,9 @@ _MOST_DOTS = 1500
 def section(path: Path) -> Section:
     summary = read_json(path)
     best, search, improved = summary["best"], summary["search"], summary["verdict"] == "improved"
-    snippets = {"Flags": describe.flag_line(best)}
+    # With PGO, or on some files only, the flags alone do not give the result.
+    is_plain = not (best["pgo"] or best["files"])
+    snippets = {"Flags": shlex.join(best["flags"])} if improved and is_plain else {}
     targets = {"shell": "Shell", "make": "Makefile", "cmake": "CMake"}
     if improved:
         snippets |= {targets[name]: "\n".join(lines) for name, lines in best["recipe"].items()}
@@ -106,7 +109,7 @@ def _progress(summary: Entry) -> Panel | None:
     axes.set(xlabel="candidate", ylabel="ratio to the baseline")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     figure.legend(loc="outside upper center", ncols=3)
-    note = "The search's own figures flatter its winner, which is why it is measured again."
+    note = "These figures chose the winner, so it is measured again before it is reported."
     return Panel(
         "progress", "The search", note, svg_of(figure), data=Table(["generation", "ratio"], points)
     )
@@ -119,7 +122,12 @@ def _shares(summary: Entry) -> Panel | None:
     names = [describe.part_name(each["flags"]) for each in shares]
     figure = new_figure(height=0.8 + 0.42 * len(shares))
     axes = figure.subplots()
-    axes.barh(range(len(shares)), [each["ratio"] - 1 for each in shares], height=0.35, color=ACCENT)
+    axes.barh(
+        range(len(shares)),
+        [max(0, each["ratio"] - 1) for each in shares],
+        height=0.35,
+        color=ACCENT,
+    )
     for row, name in enumerate(names):
         label = name if len(name) < 62 else f"{name[:60]}…"
         axes.annotate(
@@ -167,13 +175,15 @@ def _front(summary: Entry) -> Panel | None:
     rows = [
         [*(each[key] / unit for key, _, unit in units), describe.flag_line(each)] for each in front
     ]
-    table = Table([*(label for _, label, _ in units), "flags"], rows)
+    header = [*(label for _, label, _ in units), "flags"]
+    table = Table(header, [[*row[:-1], shorten(row[-1], 60)] for row in rows])
     return Panel(
         "front",
         "The Pareto front",
         "Hover over a point for its flags.",
         svg_of(figure, tooltips),
         table,
+        Table(header, rows),
     )
 
 
@@ -190,8 +200,8 @@ def _profiles(summary: Entry) -> Panel | None:
             for p in summary[role]["profile"]
         ]
         elapsed, used, busy = np.array([point[1:] for point in points], float).T
-        # The last sample is taken after the process has ended, and given up its memory.
-        memory.plot(elapsed[:-1] * 1000, used[:-1] / (1 << 20), color=colour, label=role)
+        alive = used > 0  # A process that is ending has given up its memory.
+        memory.plot(elapsed[alive] * 1000, used[alive] / (1 << 20), color=colour, label=role)
         cpu.plot(elapsed * 1000, busy * 1000, color=colour)
         rows += points
     memory.set(ylabel="memory (MiB)")

@@ -47,6 +47,8 @@ def gain(entry: Entry, summary: Entry) -> str:
 def headline(summary: Entry) -> str:
     if summary["verdict"] == "improved":
         return gain(summary["best"], summary)
+    if len(summary["front"]) > 1:
+        return f"no gain in {summary['objectives'][0]}, but {len(summary['front'])} builds trade it off"
     return "no gain: keep the present flags"
 
 
