@@ -35,7 +35,7 @@ def test_an_edit_is_held_to_the_old_expectations(make_bundle, trust):
     assert "3 tests, 1 of them new" in rebuild(bundle.folder, trust=trust)
     assert results(bundle) == {"1": "pass", "2": "fail", "3": "pass"}
 
-    command = [sys.executable, "-m", "burnish.order.rebuild", bundle.folder, "--record"]
+    command = [sys.executable, "-m", "burnish", "rebuild", bundle.folder, "--record"]
     subprocess.run(command, check=True)
     assert set(results(bundle).values()) == {"pass"}
 
@@ -56,7 +56,7 @@ def test_a_failed_rebuild_keeps_the_runner(make_bundle):
     write("tests.txt", "1\n")
     bundle = make_bundle(".", sources=["double.c"])
     write("double.c", DOUBLER)
-    command = [sys.executable, "-m", "burnish.order.rebuild", bundle.folder]
+    command = [sys.executable, "-m", "burnish", "rebuild", bundle.folder]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, "BODY" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
     assert results(bundle) == {"1": "pass"}

@@ -1,9 +1,8 @@
 """Brings a runner up to date with its sources and tests, without tracing or Snakemake.
 
-Usage: python -m burnish.order.rebuild FOLDER [--record] [--trust] [--to FOLDER]
+Usage: burnish rebuild FOLDER [--record] [--trust] [--to FOLDER]
 """
 
-import argparse
 import bisect
 import contextlib
 from collections.abc import Sequence
@@ -12,7 +11,6 @@ from pathlib import Path
 
 from burnish.errors import BurnishError
 from burnish.files import scratch
-from burnish.jobs import plain_errors
 from burnish.order.building import build_runner
 from burnish.order.bundle import (
     ORIGIN_FILE,
@@ -80,21 +78,3 @@ def slotted(entries: Sequence[Entry], before: Sequence[Entry]) -> list[Entry]:
         return by_input[max(nearest, 0)][1], True
 
     return sorted(entries, key=place_of)
-
-
-def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(
-        "python -m burnish.order.rebuild", description=__doc__.partition("\n")[0]
-    )
-    parser.add_argument("folder", type=Path, help="the runner's folder")
-    parser.add_argument("--record", action="store_true", help="expect what the program does now")
-    parser.add_argument(
-        "--trust", action="store_true", help="check only new tests against a process of their own"
-    )
-    parser.add_argument("--to", type=Path, help="leave the result in another folder")
-    with plain_errors():
-        print(rebuild(**vars(parser.parse_args(argv))))
-
-
-if __name__ == "__main__":
-    main()
