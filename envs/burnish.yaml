@@ -5,15 +5,17 @@ channels:
 dependencies:
   - python =3.11
   - docker-py =7
-  - influxdb-client =1
   - jinja2 =3
   - matplotlib-base =3
-  - moocore
   - numba
   - numpy =2
   - pandas
   - pydantic =2
   - pyelftools
-  - pymoo =0.6
   - ruamel.yaml
   - scipy =1
+  - pip
+  - pip:
+      - influxdb-client>=1.50,<2
+      - moocore>=0.3,<0.4
+      - pymoo>=0.6.1,<0.7

@@ -52,6 +52,10 @@ class Config(Settings):
         for name, tune in self.tune.items():
             for reference in tune.subject or [name]:
                 subject = self._subject_of(f"tune.{name}", reference)
+                if subject.sir:
+                    raise ValueError(
+                        f"tune.{name}: a SIR folder has no workload; name its 'sources'"
+                    )
                 if not subject.run and set(tune.watched) - {"size", "compile_time"}:
                     raise ValueError(
                         f"tune.{name}: without a workload, only size and compile_time can be tuned"
