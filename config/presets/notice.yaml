@@ -1,4 +1,4 @@
-# NOTICE's four experiments at the paper's size, with five repeats. See docs/notice.md for its cost.
+# NOTICE's four experiments at the paper's size. See docs/notice.md for its cost.
 #   snakemake --cores all --configfile config/presets/notice.yaml -- notice
 
 # With 60 functions the programs are near the paper's 12,000 lines.
@@ -17,7 +17,9 @@ notice:
   training: training
   unseen: unseen
   single: single
-  repeats: 5
+  # As in the paper. Add `auto` for a further column, and raise `repeats` to 4 or more for p-values.
+  searches: [random, genetic]
+  repeats: 1
   tune:
     generations: 100
     evolution: { population: 50 }

@@ -72,7 +72,7 @@ def test_the_papers_preset_has_all_its_generations():
     (selects,) = {
         line.split()[1] for line in done.stdout.splitlines() if line.startswith("select ")
     }
-    assert int(selects) == 100 * 5 * (2 + 3 + 3 + 2)
+    assert int(selects) == 100 * (2 + 3 + 2)
 
 
 def test_the_papers_metrics_and_the_effect_size():
