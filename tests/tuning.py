@@ -23,7 +23,7 @@ from burnish.tune.selecting import discard_losers, select
 from burnish.tune.summary import summarise
 from support import summary_of, write
 
-QUICK = {"budget": "6 builds", "generations": 2, "measuring": {"confirm_runs": 25}}
+QUICK = {"budget": "6 builds", "generations": 2, "measuring": {"confirm_runs": 30}}
 
 
 def experiment_of(subject, **settings):

@@ -27,7 +27,7 @@ def configure_tune(generations):
     search = {
         "budget": f"{3 * generations} builds",
         "generations": generations,
-        "measuring": {"confirm_runs": 12},
+        "measuring": {"confirm_runs": 30},
     }
     write_config(tune={"a": {"subject": {"sources": "busy.c", "flags": "-O0"}, **search}})
 

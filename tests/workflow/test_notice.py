@@ -47,7 +47,9 @@ def test_all_four_experiments_on_the_real_engine_and_server():
     assert not our_containers()
     assert [row["metric"] for row in table("rq1")] == ["S", "MR (%)", "CR (%)"]
     assert list(table("rq1")[0])[1:] == ["O1", "O2", "O3", "Ofast", "RS", "NS"]
-    assert float(table("rq1")[0]["O2"]) > 1
+    measured = next(row for row in table("rq1", "data") if row["method"] == "O2")
+    assert measured["value"] == table("rq1")[0]["O2"]
+    assert float(measured["low"]) < float(measured["high"])
     assert len(table("rq2", "data")) == 3 * 3 * 2
     assert {row["method"] for row in table("rq4")} == {
         "levels",

@@ -21,7 +21,7 @@ SEARCH = {
     "generations": 1,
     "evolution": {"population": 2},
     "minimise": False,
-    "measuring": {"confirm_runs": 8},
+    "measuring": {"confirm_runs": 30},
 }
 SUBJECTS = {"busy": {"sources": "busy.c", "flags": "-O0"}}
 
@@ -86,7 +86,7 @@ def test_more_generations_run_only_the_added_ones():
 
 
 def test_more_budget_runs_only_the_added_generations():
-    search = {"subject": "busy", "measuring": {"confirm_runs": 8}, "minimise": False}
+    search = {"subject": "busy", "measuring": {"confirm_runs": 30}, "minimise": False}
     rerun(tune={"a": search | {"budget": "3 builds"}})
     jobs, samples = rerun(tune={"a": search | {"budget": "4 builds"}})
     assert jobs == GENERATION | CLOSING
