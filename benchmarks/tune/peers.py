@@ -16,7 +16,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import opentuner
 import optuna
-from harness import RESULTS, load_subjects, workshop
 from opentuner.api import TuningRunManager
 from opentuner.measurement.interface import DefaultMeasurementInterface
 from opentuner.resultsdb.models import Result
@@ -28,6 +27,7 @@ from burnish.measure.bench import Program
 from burnish.toolchain.flags import negated, option_of
 from burnish.toolchain.recipe import Failed, Recipe
 from burnish.toolchain.space import discover
+from harness import RESULTS, load_subjects, workshop
 
 RUNS = 5
 

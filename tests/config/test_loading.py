@@ -34,6 +34,8 @@ def load(text):
         (SUBJECT + "tune:\n  lz: {budget: '1,5m'}\n", "line 5: .* cannot read '1,5m'"),
         (SUBJECT + "tune:\n  lz: {limits: {size: 5}}\n", "5 is ambiguous"),
         (SUBJECT + "tune:\n  lz: {generations: 99999}\n", "line 5: .* less than or equal to 2000"),
+        (SUBJECT + "    run: '{exe}\xa0-9'\n", "no-break space"),
+        (SUBJECT + "    flags: -O2\xa0-g\n", "line 4: .*no-break space"),
         (SUBJECT + "    run: ./lz big.txt\n", "never runs the program"),
         (SUBJECT + "    flags: -DA='b\n", "line 4: .* No closing quotation"),
         (SUBJECT + "  lz:\n    sources: other.c\n", "line 4: .*duplicate key"),

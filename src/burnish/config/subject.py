@@ -90,6 +90,8 @@ class Subject(Settings):
         if self.compile_in and (self.directory or not self.compile_in.is_named):
             raise ValueError("'compile_in' needs an 'image' or a 'dockerfile', and no 'directory'")
         for line in [*self.run, *self.holdout]:
+            if "{exe}\N{NO-BREAK SPACE}" in line:
+                raise ValueError(f"the workload '{line}' has a no-break space; type a plain one")
             if "{exe}" not in line:
                 raise ValueError(
                     f"the workload '{line}' never runs the program; write it as {{exe}}"

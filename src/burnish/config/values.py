@@ -53,6 +53,8 @@ def _share(value: Any) -> Any:
 
 def _words(value: Any) -> Any:
     if isinstance(value, str):
+        if "\N{NO-BREAK SPACE}-" in value:
+            raise ValueError("there is a no-break space before a flag; type a plain one")
         return shlex.split(value)
     if isinstance(value, list):
         # People also put several flags, or an option and its value, in one item.
