@@ -15,7 +15,7 @@ from burnish.tune.budget import Clock
 from burnish.tune.experiment import Experiment
 from burnish.tune.objectives import MEASURED, Floats, as_cost, build_values, merit, standard_error
 from burnish.tune.records import Baseline, Entry, Fitness, Ran, Trial, Values
-from burnish.tune.running import samples_files
+from burnish.tune.running import generation_of, samples_files
 
 #: A compile is timed once during the search, beside others.
 _COMPILE_TIME_ERROR = 0.05
@@ -85,7 +85,7 @@ def _trial(
         errors[objective] = standard_error(paired - own, baseline.noise)
     if program.digest == baseline.program.digest:
         errors = {"compile_time": _COMPILE_TIME_ERROR}
-    measured_in = int(Path(entry.samples).name.split(".")[1])
+    measured_in = generation_of(Path(entry.samples))
     return trial.but(
         values=values, ratios=ratios, errors=errors, runs=len(rounds), measured_in=measured_in
     )

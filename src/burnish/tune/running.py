@@ -25,18 +25,21 @@ _ANCHORS = 2
 _LEAST_RUNNING_SHARE = 0.1
 
 
+def generation_of(file: Path) -> int:
+    """The generation that one of the journal's files was measured in."""
+    return int(file.name.split(".")[1])
+
+
 class Journal:
     """The folder of what has been measured, by digest and generation."""
 
     def __init__(self, experiment: Experiment) -> None:
         self.folder = experiment.folder / "measured"
-        files = sorted(
-            self.folder.glob("[!.]*.json"), key=lambda path: int(path.name.split(".")[1])
-        )
+        files = sorted(self.folder.glob("[!.]*.json"), key=generation_of)
         self._latest = {path.name.split(".")[0]: path for path in files}
 
     def has(self, digest: str, since: int = 0) -> bool:
-        return digest in self._latest and int(self._latest[digest].name.split(".")[1]) >= since
+        return digest in self._latest and generation_of(self._latest[digest]) >= since
 
     def add(self, digest: str, generation: int, record: Samples | Failure) -> None:
         kind = "failure" if isinstance(record, Failure) else "samples"
