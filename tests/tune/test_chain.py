@@ -32,8 +32,12 @@ def compiler_that(cases):
 
 
 def test_a_gain_is_confirmed_and_its_recipes_work():
+    """One generation has no sweeps, which so few builds could not cut down again."""
     summary = tune(
-        busy(flags="-O0 -fwrapv '-DNOTE=\"a $b #c\"'"), budget="14 builds", space={"pgo": False}
+        busy(flags="-O0 -fwrapv '-DNOTE=\"a $b #c\"'"),
+        budget="14 builds",
+        generations=1,
+        space={"pgo": False},
     )
     best = summary["best"]
     assert (summary["format"], summary["verdict"]) == (1, "improved")
