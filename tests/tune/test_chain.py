@@ -70,7 +70,9 @@ def test_the_pgo_recipe_gives_the_measured_binary(compiler):
     )
     wrapper.chmod(0o755)
     summary = tune(
-        {"sources": "busy.c", "flags": "-O0", "compiler": str(wrapper.resolve())}, budget="8 builds"
+        {"sources": "busy.c", "flags": "-O0", "compiler": str(wrapper.resolve())},
+        budget="8 builds",
+        generations=1,
     )
     assert summary["best"]["pgo"] and not summary["without_pgo"]["pgo"]
     shell(summary["best"]["recipe"]["shell"])
