@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import stat
 import tempfile
@@ -18,6 +19,8 @@ StrPath = str | os.PathLike[str]
 
 #: Builds and stamps that experiments share, relative to the work folder. Safe to delete.
 CACHE = Path("results/cache")
+
+_PARTIAL = re.compile(r"\.partial-[0-9a-f]{12}")
 
 
 @contextmanager
@@ -92,7 +95,21 @@ def file_digest(path: StrPath) -> str:
 
 def files_under(path: Path) -> list[Path]:
     """`path` itself, or every file below it."""
-    return sorted(each for each in path.rglob("*") if each.is_file()) if path.is_dir() else [path]
+    return sorted(each_file_under(path), key=lambda file: file.parts)
+
+
+def each_file_under(path: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """In no order. Links to folders are followed, unless they lead back up."""
+    if not path.is_dir():
+        yield path
+        return
+    real = path.resolve()
+    if not any(folder.is_relative_to(real) for folder in above):
+        for entry in list(os.scandir(path)):
+            if entry.is_dir():
+                yield from each_file_under(path / entry.name, above | {real})
+            elif entry.is_file():
+                yield path / entry.name
 
 
 def is_burnishs_own(path: Path) -> bool:
@@ -113,6 +130,11 @@ def scratch() -> Iterator[Path]:
 
 
 def sweep_scratch() -> None:
-    """Remove the scratch folders that a killed run in this work folder left."""
+    """Remove the scratch folders and half-made results that a killed run in this work folder left."""
+    for parent, folders, files in os.walk("results"):
+        if ".snakemake" in folders:  # Another work folder, which may be in use.
+            folders.clear()
+        for name in filter(_PARTIAL.match, [*folders, *files]):
+            remove(Path(parent, name))
     for folder in Path(tempfile.gettempdir()).glob(f"burnish-{work_folder_id()}-*"):
         shutil.rmtree(folder, ignore_errors=True)

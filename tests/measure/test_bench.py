@@ -58,6 +58,15 @@ def test_stdin_and_pipes_with_bytes_that_are_not_text(line):
         assert bench.expected[0].output.streams == {"stdout": b"\xe9\0\xff"}
 
 
+def test_an_input_folder_is_copied_with_what_its_links_lead_to():
+    write("elsewhere/far", "far\n")
+    write("data/near", "near\n")
+    Path("data/linked").symlink_to("../elsewhere")
+    Path("data/loop").symlink_to(".")
+    with bench_of("", run="{exe} data; find data -type f | sort | xargs cat") as (bench, _):
+        assert bench.expected[0].output.streams == {"stdout": b"far\nnear\n"}
+
+
 def test_a_baseline_that_disagrees_with_itself_stops_the_run():
     with bench_of(NOW + 'printf("ok\\ntook %ld\\n", t.tv_nsec);') as (bench, _):  # noqa: SIM117
         with pytest.raises(BurnishError, match=r"(?s)disagrees with itself.*line 2.*--ignore"):

@@ -48,6 +48,21 @@ def test_a_run_rests_on_the_content_of_what_it_reads(files, name, matters):
     assert experiment_of(files).run == before
 
 
+def test_a_file_that_a_workload_redirects_to_is_no_input(files):
+    subject = files | {"run": "{exe} input > out.txt 2>logs/errors"}
+    Path("logs").mkdir()
+    before = experiment_of(subject).run
+    for name in ["out.txt", "logs/errors"]:
+        write(name, "left by a run by hand")
+    assert experiment_of(subject).run == before
+
+
+def test_a_workload_past_the_limit_is_refused_before_it_is_read(files):
+    os.truncate("input", 1 << 40)
+    with pytest.raises(BurnishError, match=r"input, the workload .* more than .* 16 GiB"):
+        experiment_of(files)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

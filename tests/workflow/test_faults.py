@@ -79,6 +79,7 @@ def assert_finishes_cleanly(chain="tune"):
     burnish("run")
     assert kept.items() <= samples().items()
     assert summary_of("a", chain)["format"] == 1
+    assert not list(Path("results").rglob(".partial-*"))
     assert chain == "order" or summary_of("a")["verdict"] == "improved"
 
 

@@ -8,17 +8,21 @@ import os
 import re
 import shlex
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from burnish.config import Subject
 from burnish.errors import BurnishError
-from burnish.files import digest, is_burnishs_own
+from burnish.files import digest, each_file_under, is_burnishs_own
 from burnish.subjects.shell import Token, tokenise
 from burnish.subjects.sources import existing, matching, program_name
 
 #: Where the build being measured is, seen from the scratch folder. One path for all builds keeps
 #: `argv[0]`, and the size of the stack above `main`, the same.
 PROGRAM_FOLDER = "../program"
+
+MAX_INPUT_BYTES = 16 << 30
+MAX_INPUT_FILES = 200_000
 
 _OPTION_WITH_VALUE = re.compile(r"(-*[\w-]+=)?(.*)", re.DOTALL)
 _NEVER_COPIED = ("/dev/", "/proc/", "/sys/")
@@ -43,6 +47,21 @@ class Workload:
     folders: set[str]
     #: Globs of the files to compare, or None for all that are written.
     outputs: list[str] | None
+
+    @cached_property
+    def inputs(self) -> dict[str, Path]:
+        """Every file to copy, by the name of its copy."""
+        found, size = {}, 0
+        for name, source in self.files.items():
+            for file in each_file_under(source):
+                found[name + str(file).removeprefix(str(source))] = file
+                size += file.stat().st_size
+                if size > MAX_INPUT_BYTES or len(found) > MAX_INPUT_FILES:
+                    raise BurnishError(
+                        f"with {source}, the workload `{self.line}` names more than "
+                        f"{MAX_INPUT_FILES:,} files or {MAX_INPUT_BYTES >> 30} GiB to copy for each job"
+                    )
+        return found
 
 
 def workload(subject: Subject, line: str) -> Workload:
@@ -93,7 +112,8 @@ class _Reader:
             else:
                 is_command = not words or words[-1].raw in ("|", "&&", "||", ";", "(")
                 is_tool = is_command and "=" not in token.text and not token.text.startswith(".")
-                words += [token] if is_tool else self._with_copies(token)
+                is_output = bool(words and re.fullmatch(r"\d?>", words[-1].raw))
+                words += [token] if is_tool else self._with_copies(token, is_output)
         invocation = _as_invocation(words)
         stdin = invocation.stdin
         if (
@@ -106,7 +126,7 @@ class _Reader:
             )
         return invocation
 
-    def _with_copies(self, token: Token) -> list[Token]:
+    def _with_copies(self, token: Token, is_output: bool) -> list[Token]:
         """The word, with each of the user's files replaced by its copy."""
         option, value = _OPTION_WITH_VALUE.findall(token.text)[0]
         path = self.subject.path(value)
@@ -115,7 +135,7 @@ class _Reader:
             return [token]
         globs = token.globs and not option
         paths = matching(self.subject, value if globs else glob.escape(value))
-        paths = [each for each in paths if not is_burnishs_own(each)]
+        paths = [each for each in paths if not (is_output or is_burnishs_own(each))]
         self.files |= {self.copy_name(each): each for each in paths}
         if not paths and "/" in value and os.path.isdir(path.parent) and path.parent.name:  # noqa: PTH112
             paths = [path]
