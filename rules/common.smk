@@ -50,7 +50,10 @@ def experiment(name):
 
 
 def experiment_of(wildcards):
-    return experiment(wildcards.get("name") or wildcards.run.partition("/")[0])
+    plan = experiment(wildcards.get("name") or wildcards.run.partition("/")[0])
+    if wildcards.get("run", plan.run) != plan.run:  # A cluster's job reads the config anew.
+        sys.exit(f"burnish: results/tune/{wildcards.run} is for an earlier config or source")
+    return plan
 
 
 def tune_params(wildcards, output):

@@ -16,6 +16,7 @@ from burnish.measure.bench import Program
 from burnish.measure.statistics import compare
 from burnish.subjects.tree import root_of
 from burnish.toolchain.recipe import Build, Recipe
+from burnish.tune.delivery import COPY
 from burnish.tune.experiment import plan_experiment
 from burnish.tune.race import Race
 from burnish.tune.records import Baseline
@@ -25,12 +26,12 @@ ROUNDS = 100
 
 
 def by_hand(lines, subject, folder):
-    """The program, and the libraries in its tree, that these shell lines leave in `tuned`."""
+    """The program, and the libraries in its tree, that these shell lines leave in their copy."""
     folder.mkdir()
     subprocess.run(["sh", "-ec", "\n".join(lines)], cwd=folder, check=True, capture_output=True)
-    copy_file(folder / "tuned" / subject.exe, folder / "bin" / Path(subject.exe).name)
+    copy_file(folder / COPY / subject.exe, folder / "bin" / Path(subject.exe).name)
     (folder / "lib").mkdir()
-    for library in folder.glob("tuned/**/*.so*"):
+    for library in folder.glob(f"{COPY}/**/*.so*"):
         copy_file(library, folder / "lib" / library.name)
     return Program(builds=[Build(folder=str(folder), digest=folder.name)])
 
@@ -39,7 +40,7 @@ def follow_recipe(experiment, summary):
     (subject,) = experiment.subjects
     with scratch() as folder:
         usual = by_hand(
-            [f"cp -a '{root_of(subject)}' tuned", "cd tuned", subject.build],
+            [f"cp -a '{root_of(subject)}' {COPY}", f"cd {COPY}", subject.build],
             subject,
             folder / "usual",
         )

@@ -10,7 +10,9 @@ from burnish.errors import BurnishError
 from burnish.toolchain.elf import loaded_image
 from burnish.tune.baseline import establish
 from burnish.tune.budget import Clock
+from burnish.tune.compiling import compile_shard
 from burnish.tune.running import run_generation
+from burnish.tune.workshop import open_workshop
 from support import BUSY, needs, shell, write
 from tuning import c_program, experiment_of, touch, tune
 
@@ -72,13 +74,55 @@ def test_the_pgo_recipe_gives_the_measured_binary(compiler):
     summary = tune(
         {"sources": "busy.c", "flags": "-O0", "compiler": str(wrapper.resolve())},
         budget="8 builds",
-        generations=1,
     )
     assert summary["best"]["pgo"] and not summary["without_pgo"]["pgo"]
     shell(summary["best"]["recipe"]["shell"])
     assert loaded_image([Path("busy")]) == loaded_image(
         [Path("results/tune/it", summary["best"]["binary"])]
     )
+
+
+def test_a_pgo_winner_is_confirmed_on_a_profile_of_its_own():
+    """The first profile is a lucky one, which no rebuild would get again."""
+    lucky = Path("lucky").resolve()
+    compiler = compiler_that(
+        f'*-fprofile-use*" -c "*) mkdir {lucky} 2>/dev/null && set -- "$@" -DPAUSE=0;;'
+    )
+    source = c_program("#ifndef PAUSE\n#define PAUSE 8000\n#endif\nusleep(PAUSE);")
+    summary = tune(
+        {"sources": source, "compiler": compiler},
+        budget="2 builds",
+        generations=1,
+        minimise=False,
+        measuring={"confirm_runs": 15, "min_gain": "20%"},
+    )
+    assert max(trial.ratios["time"] for trial in summary["trials"]) > 2
+    assert summary["verdict"] == "no gain"
+
+
+@pytest.mark.parametrize("name", ["busy.c", "count.h", "input"])
+def test_an_edit_during_the_search_stops_it_until_it_is_undone(name):
+    write("count.h", "#define COUNT 1500000\n")
+    write("busy.c", '#include "count.h"\n' + BUSY.replace("1500000", "COUNT"))
+    write("input", "")
+    experiment = experiment_of({"sources": "busy.c", "run": "{exe} input"}, space=NO_LEVERS)
+    baseline, selection = establish(experiment, 2, Clock())
+    text, known = Path(name).read_text(), set(experiment.folder.glob("builds/*/*"))
+
+    def generation():
+        built = compile_shard(experiment, baseline, selection, 0, 2, Clock())
+        return run_generation(experiment, baseline, selection, [built], Clock())
+
+    with open_workshop(experiment, 2) as workshop:
+        write(name, text + "/* Edited. */")
+        if name != "input":
+            pytest.raises(BurnishError, workshop.build, selection.population[0])
+            assert set(experiment.folder.glob("builds/*/*")) == known
+    with pytest.raises(BurnishError, match=f"changed during the search .*/{name}"):
+        generation()
+    assert not Path(experiment.folder, "measured").exists()
+    write(name, text)
+    assert all(entry.samples for entry in generation().entries)
 
 
 def test_a_program_that_only_sleeps_has_no_gain():

@@ -48,11 +48,10 @@ def test_a_project_is_tuned_on_its_hot_files_and_confirmed_by_its_own_build(kind
     assert not summary["search"]["failures"]
     assert shell(f"results/tune/it/{summary['best']['binary']}") == expected
 
-    shutil.rmtree("my project")
-    project(kind)
     shell(summary["best"]["recipe"]["shell"])
-    assert shell(f"tuned/{subject['exe']}") == expected
-    assert loaded_image([Path("tuned", subject["exe"])])[1] == pytest.approx(
+    assert snapshot() == before
+    assert shell(f"burnish-tuned/{subject['exe']}") == expected
+    assert loaded_image([Path("burnish-tuned", subject["exe"])])[1] == pytest.approx(
         loaded_image([Path("results/tune/it/best/bin/app")])[1], abs=200
     )
 
@@ -78,11 +77,15 @@ def test_lto_and_pgo_reach_static_and_shared_libraries(kind, compiler):
         lines = build_lines(builder, profiled, Path("wrappers"))
     assert len(set(digests)) == 3
     shell(lines)
-    by_hand = Path("tuned", subject["exe"]) if kind == "make" else Path("tuned/build/libz.so.1")
+    by_hand = (
+        Path("burnish-tuned", subject["exe"])
+        if kind == "make"
+        else Path("burnish-tuned/build/libz.so.1")
+    )
     assert loaded_image([by_hand]) == loaded_image(
         [full.program if kind == "make" else Path("full/lib/libz.so.1")]
     )
-    assert list(Path("profile").iterdir())
+    assert list(Path("burnish-profile").iterdir())
 
 
 def test_an_edit_rebuilds_only_the_objects_that_it_touches():
@@ -99,6 +102,25 @@ def test_an_edit_rebuilds_only_the_objects_that_it_touches():
     write("my project/src/cold1.c", "unsigned cold1(void) { return 2 - 1; }\n")
     new_run, new_objects = objects_after_a_candidate()
     assert run != new_run and len(objects) == 8 and len(new_objects - objects) == 1
+
+
+def test_an_edit_to_the_tree_stops_the_full_build():
+    with open_workshop(experiment_of(project("make")), 2) as workshop:
+        write("my project/src/cold1.c", "unsigned cold1(void) { return 2 - 1; }\n")
+        with pytest.raises(BurnishError, match=r"changed during the search.*cold1\.c"):
+            Delivery(workshop.builders[0], Recipe()).build(Path("full"))
+    assert not Path("full").exists()
+
+
+def test_a_moved_work_folder_builds_in_its_new_place(monkeypatch):
+    subject = project("make", base=str(Path.cwd()))
+    Path("first").mkdir()
+    monkeypatch.chdir("first")
+    for flag in ["-O1", "-O2"]:
+        with open_workshop(experiment_of(subject), 2) as workshop:
+            workshop.builders[0].build(Recipe(flags=(flag,))).require("the replay")
+            assert Path(workshop.builders[0].plan.root).is_relative_to(Path.cwd())
+        Path.cwd().rename(f"../after{flag}")
 
 
 def test_a_winner_must_pass_the_projects_tests():

@@ -1,8 +1,9 @@
 """A project's files, and clean copies of them. The user's tree is only ever read."""
 
 import os
+import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from burnish.config import Subject
@@ -12,15 +13,10 @@ from burnish.subjects.sources import language_of
 
 MAX_FILES = 500_000
 
-_BOOKKEEPING = {
-    ".git",
-    ".hg",
-    ".svn",
-    ".snakemake",
-    "CMakeFiles",
-    "CMakeCache.txt",
-    "meson-private",
-}
+_BUILD_FOLDER_MARKS = ["CMakeCache.txt", "meson-private"]
+_CONFIGURED = ["CMakeFiles", *_BUILD_FOLDER_MARKS]
+_BOOKKEEPING = {".git", ".hg", ".svn", ".snakemake", *_CONFIGURED}
+_OBJECT_SUFFIXES = (".o", ".lo", ".gcda")
 
 
 def root_of(subject: Subject) -> Path:
@@ -45,8 +41,7 @@ def project_files(subject: Subject) -> list[Path]:
         path
         for path in found
         if not (
-            path.suffix in (".o", ".lo", ".gcda")
-            and {path.stem, path.stem.rpartition("-")[2]} & stems
+            path.suffix in _OBJECT_SUFFIXES and {path.stem, path.stem.rpartition("-")[2]} & stems
         )
         and not (path == root / (subject.exe or "") and not path.is_symlink())
     ]
@@ -67,7 +62,7 @@ def _walk(folder: Path) -> Iterator[Path]:
 def _is_foreign(path: Path) -> bool:
     # CMake and Meson record absolute paths, so a copied build folder would write to the original.
     is_build_folder = path.is_dir() and any(
-        (path / marker).exists() for marker in ["CMakeCache.txt", "meson-private"]
+        (path / marker).exists() for marker in _BUILD_FOLDER_MARKS
     )
     return path.name in _BOOKKEEPING or is_build_folder or is_burnishs_own(path)
 
@@ -87,6 +82,25 @@ def copy_project(subject: Subject, target: Path) -> None:
             copy.mkdir(exist_ok=True)
         else:
             shutil.copy2(path, copy)
+
+
+def copying_script(subject: Subject, target: str) -> str:
+    """Shell that makes a clean copy of the tree as it is by then, where Burnish is not installed."""
+
+    def named(patterns: Iterable[str]) -> str:
+        return " -o ".join(f"-name {shlex.quote(pattern)}" for pattern in patterns)
+
+    exe, objects = shlex.quote(subject.exe or ""), (f"*{suffix}" for suffix in _OBJECT_SUFFIXES)
+    return rf"""# Copies the project to {target}, so that none of an earlier build is used again.
+set -e
+rm -rf {target}
+cp -a {shlex.quote(str(root_of(subject)))} {target}
+cd {target}
+find . -mindepth 2 \( {named(_BUILD_FOLDER_MARKS)} \) -printf '%h\0' | xargs -0r rm -rf
+find . \( {named(_CONFIGURED)} \) -prune -exec rm -rf {{}} +
+find . -type f \( {named(objects)} \) -exec touch -d @1 {{}} +
+[ -L {exe} ] || rm -f -- {exe}
+"""
 
 
 def in_copy(subject: Subject, line: str, copy: Path) -> str:

@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +29,10 @@ class Builder:
     tools: Tools
     store: Path
     train: Trainer | None = None
+    #: Raises if the user's files are no longer those that `store` is for.
+    require_unedited: Callable[[], None] = lambda: None
+    #: Whether recipes that differ only in late passes are built from one profile.
+    shares_profiles: bool = True
 
     def __post_init__(self) -> None:
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -55,6 +60,8 @@ class Builder:
                 except Failed as failed:
                     remove(partial)
                     build = Build(folder="", failure=failed.failure)
+                if not self.subject.directory:  # A project is built from a copy.
+                    self.require_unedited()
                 build = build.but(folder=str(folder))
                 build.save(partial / "build.json")
             return build
@@ -80,10 +87,10 @@ class Builder:
 
         if not recipe.pgo:
             return replay()
-        try:
-            return replay(self._profile(self.instrumented(recipe)), must_fit=True)
-        except ProfileMisfit:
-            return replay(self._profile(self.instrumented(recipe, exactly=True)))
+        if self.shares_profiles:
+            with suppress(ProfileMisfit):
+                return replay(self._profile(self.instrumented(recipe)), must_fit=True)
+        return replay(self._profile(self.instrumented(recipe, exactly=True)))
 
     def _profile(self, instrumented: Recipe) -> Path:
         assert self.train, "profile-guided builds need a trainer"

@@ -1,12 +1,14 @@
 """The files that a compile reads, and values that hold for as long as those files are unchanged."""
 
+import os
 import re
 import shutil
+import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from burnish.files import CACHE, digest, file_digest, read_json, write_json
+from burnish.files import CACHE, StrPath, digest, file_digest, read_json, write_json
 from burnish.process.shell import Shell
 from burnish.toolchain.compiler import Compiler
 from burnish.toolchain.plan import Step
@@ -19,16 +21,20 @@ def stamped(key: object, compute: Callable[[], tuple[T, Iterable[Path]]]) -> T:
     path = CACHE / "stamps" / f"{digest(key)}.json"
     if path.exists():
         known = read_json(path)
-        if all(_stamp(Path(name)) == stamp for name, stamp in known["files"].items()):
+        if all(_stamp(name) == stamp for name, stamp in known["files"].items()):
             return cast(T, known["value"])
+    began_ns = time.time_ns()
     value, files = compute()
-    write_json(path, {"value": value, "files": {str(file): _stamp(file) for file in files}})
+    stamps = {str(file): _stamp(file) for file in files}
+    # A file that was written meanwhile may have been read before that.
+    if all(stamp[-1] < began_ns for stamp in stamps.values() if stamp):
+        write_json(path, {"value": value, "files": stamps})
     return value
 
 
-def _stamp(file: Path) -> Any:
+def _stamp(file: StrPath) -> Any:
     try:
-        status = file.stat()
+        status = os.stat(file)  # noqa: PTH116 (making a Path costs more than the call)
     except OSError:
         return None
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from burnish.config import Subject
 from burnish.config.sandbox import Image
-from burnish.files import digest, files_under
+from burnish.files import digest
 from burnish.process.shell import open_shell
 from burnish.subjects.sources import source_files
+from burnish.subjects.tree import project_files
 from burnish.subjects.workloads import workload
 from burnish.toolchain import project
 from burnish.toolchain.compiler import DEFAULT_COMMAND, identify
@@ -35,18 +36,23 @@ def fingerprint(subject: Subject) -> str:
         return digest(settings, compiler)
 
     def compute() -> tuple[str, list[Path]]:
-        with tool_shell(subject) as shell:
-            plan = plan_sources(subject, identify(subject.compiler, shell))
-            files = [
-                file for step in plan.compiles for file in files_read(plan.compiler, step, shell)
-            ]
-        files = list(dict.fromkeys(files + libraries(plan.steps[-1].args, subject.path())))
+        files = build_files(subject)
         return digest(settings, compiler, contents(files)), files
 
     search_paths = [os.environ.get(name) for name in _SEARCH_PATHS]
     return stamped(
         [settings, compiler, subject.path(), source_files(subject), search_paths], compute
     )
+
+
+def build_files(subject: Subject) -> list[Path]:
+    """A project's tree, or the sources, headers and libraries that a build of source files reads."""
+    if not subject.sources:
+        return project_files(subject) if subject.directory else []
+    with tool_shell(subject) as shell:
+        plan = plan_sources(subject, identify(subject.compiler, shell))
+        files = [file for step in plan.compiles for file in files_read(plan.compiler, step, shell)]
+    return list(dict.fromkeys(files + libraries(plan.steps[-1].args, subject.path())))
 
 
 def compiler_fingerprint(subject: Subject, command: Sequence[str] | str) -> str:
@@ -89,10 +95,13 @@ def image_fingerprint(subject: Subject, image: Image) -> str:
         return engine.image_id(image, subject.path())
 
 
+def input_files(subject: Subject, lines: Sequence[str]) -> list[Path]:
+    if subject.csmith:
+        return []
+    return [file for line in lines for file in workload(subject, line).inputs.values()]
+
+
 def inputs_fingerprint(subject: Subject, lines: Sequence[str]) -> str:
     """Covers the files that these workloads read."""
-    if subject.csmith:
-        return ""
-    named = {path for line in lines for path in workload(subject, line).files.values()}
-    files = sorted(file for path in named for file in files_under(path))
+    files = sorted(set(input_files(subject, lines)))
     return stamped(["inputs", files], lambda: (digest(contents(files)), files)) if files else ""

@@ -60,7 +60,8 @@ def recorded_plan(subject: Subject, shell: Shell) -> Plan:
     home.mkdir(parents=True, exist_ok=True)
     with (home / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        record = home / f"plan-{digest(tree_digest(subject), outside_changes(subject))}.json"
+        # A plan's paths are absolute, so it is recorded again when the work folder has moved.
+        record = home / f"plan-{digest(home, tree_digest(subject), outside_changes(subject))}.json"
         if not record.exists():
             for stale in home.glob("plan-*.json"):
                 stale.unlink()

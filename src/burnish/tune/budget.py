@@ -67,9 +67,20 @@ class Allowance:
 
     @property
     def closing_s(self) -> float:
-        """For all that follows minimising. A project's finalists are built in full, PGO twice."""
-        full_builds = 5 + 3 * bool(self.baseline.hot)
-        return self.confirm_s + full_builds * self.baseline.full_build_s + 2 * JOB_S + REPORTING_S
+        """For all that follows minimising."""
+        return self.confirm_s + self._rebuilding_s + 2 * JOB_S + REPORTING_S
+
+    @property
+    def _rebuilding_s(self) -> float:
+        """A project's finalists are built in full. One with PGO is built again, which takes two."""
+        if self.baseline.full_build_s:
+            return (5 + 3 * bool(self.baseline.hot)) * self.baseline.full_build_s
+        progress, finalists = (
+            self.selection.progress,
+            self.selection.front or self.selection.leaders[:1],
+        )
+        profiled = sum(trial.recipe.pgo for trial in finalists)
+        return 2 * progress.build_s * math.ceil(profiled / progress.threads)
 
     @property
     def reduce_s(self) -> float:

@@ -4,8 +4,9 @@ import math
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from burnish.measure.statistics import Comparison, compare
 from burnish.metrics.store import Row
 from burnish.process.machine import require_machine
 from burnish.records import Record
-from burnish.toolchain.recipe import Failure, Recipe
+from burnish.toolchain.builder import Builder
+from burnish.toolchain.recipe import Build, Failure, Recipe
 from burnish.tune.budget import JOB_S, LEAST_CONFIRM_ROUNDS, REPORTING_S, Clock
 from burnish.tune.delivery import Delivery
 from burnish.tune.experiment import Experiment
@@ -118,6 +120,15 @@ def confirm(
     )
 
 
+def _as_told(builder: Builder, recipe: Recipe, folder: Path) -> Build:
+    """The build that a user gets by following the recipe."""
+    if builder.subject.directory:
+        return Delivery(builder, recipe).build(folder)
+    if recipe.pgo:  # Profiles can vary from run to run, and the search favours the lucky ones.
+        builder = replace(builder, store=folder, shares_profiles=False)
+    return builder.build(recipe)
+
+
 @dataclass
 class _Judge:
     experiment: Experiment
@@ -177,14 +188,8 @@ class _Judge:
 
     def _build(self, recipe: Recipe) -> Program:
         folder = self.experiment.closing / "full-builds" / recipe.key
-        return Program(
-            builds=[
-                Delivery(builder, recipe).build(folder / str(index))
-                if builder.subject.directory
-                else builder.build(recipe)
-                for index, builder in enumerate(self.workshop.builders)
-            ]
-        )
+        builders = enumerate(self.workshop.builders)
+        return Program(builds=[_as_told(each, recipe, folder / str(n)) for n, each in builders])
 
     def _race(self, bench: Bench, programs: dict[Recipe, Program], share: float) -> Race:
         """The number of rounds depends on the clock alone: stopping on a good result would bias it."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from burnish.errors import tail
 from burnish.files import copy_file, files_under, remove, replacing
 from burnish.subjects.sources import program_name
-from burnish.subjects.tree import copy_project, in_copy, root_of
+from burnish.subjects.tree import copy_project, copying_script, in_copy
 from burnish.toolchain import pgo
 from burnish.toolchain.builder import Builder
 from burnish.toolchain.elf import loaded_image
@@ -20,6 +20,10 @@ from burnish.toolchain.recipe import Build, Failed, Recipe
 from burnish.toolchain.wrappers import write_drivers, write_script
 from burnish.tune.recipes import full_flags, workload_lines
 
+#: Where a recipe builds. It deletes what is there, so the name is not one that a user would choose.
+COPY = "burnish-tuned"
+
+_COPIER = "burnish-copy"
 _PROBES = "*conftest*|*cmTC_*|*CMakeScratch*|*CompilerId*|*meson-private*"
 #: Whatever links a tuned object needs these, tuned or not.
 _FOR_EVERY_LINK = ("-flto", "-fuse-ld")
@@ -39,6 +43,7 @@ class Delivery:
             write_drivers(
                 partial, compiler if is_chosen else None, lambda _, command: self._script(command)
             )
+            write_script(partial / _COPIER, copying_script(builder.subject, COPY))
             if (archiver := compiler.archiver(builder.tools.shell)) != "ar":
                 for tool in ["ar", "ranlib", "nm"]:
                     write_script(
@@ -48,18 +53,12 @@ class Delivery:
 
     def lines(self, wrappers: Path) -> list[str]:
         """What `build` does, as a user types it in an empty folder."""
-        subject, copy = self.builder.subject, Path("tuned")
-        root, command = (
-            shlex.quote(str(root_of(subject))),
-            in_copy(subject, subject.build or "", Path()),
-        )
-        path = f'PATH={shlex.quote(str(wrappers.resolve()))}:"$PATH"'
+        subject, folder = self.builder.subject, shlex.quote(str(wrappers.resolve()))
+        command = in_copy(subject, subject.build or "", Path())
 
         def build(stage: str = "") -> list[str]:
-            return [
-                f"rm -rf {copy} && cp -a {root} {copy}",
-                f"(cd {copy} && export {path}{stage} && {command})",
-            ]
+            path = f'PATH={folder}:"$PATH"'
+            return [f"{folder}/{_COPIER}", f"(cd {COPY} && export {path}{stage} && {command})"]
 
         if not self.recipe.pgo:
             return build()
@@ -69,7 +68,7 @@ class Delivery:
         merger = shlex.quote(pgo.merger(compiler, shell))
         merge = f'(cd "{_PROFILE}" && {merger} merge -o {pgo.MERGED} ./*.profraw)'
         return [
-            f'export BURNISH_PROFILE="$PWD/profile" tuned="$PWD/{copy}"',
+            f'export BURNISH_PROFILE="$PWD/burnish-profile" tuned="$PWD/{COPY}"',
             *build(" BURNISH_PGO=generate"),
             f'rm -rf "{_PROFILE}"',
             *(
@@ -117,6 +116,7 @@ class Delivery:
         def build(stage: str, into: Path) -> Build:
             remove(copy)
             copy_project(subject, copy)
+            self.builder.require_unedited()
             return self._collect(copy, into, run(subject.build or "", "full build failed", stage))
 
         if self.recipe.pgo:

@@ -37,6 +37,9 @@ class Experiment(Record):
     run_key: str
     closing_key: str
     generations: int
+    #: For each subject, the fingerprints of its build and its inputs that the keys were made from.
+    builds: list[str]
+    inputs: list[str]
 
     @property
     def subjects(self) -> list[Subject]:
@@ -86,6 +89,7 @@ def plan_experiment(name: str, settings: Tune) -> Experiment:
     ]
     settings = settings.model_copy(update={"subject": subjects})
     in_docker = settings.sandbox == "docker"
+    builds = list(map(fingerprint.fingerprint, subjects))
     run_key = digest(
         settings.model_dump(mode="json", include=_RUN_SETTINGS, exclude_defaults=True),
         settings.measuring.runs,
@@ -97,10 +101,10 @@ def plan_experiment(name: str, settings: Tune) -> Experiment:
         [
             [
                 subject.model_dump(mode="json", exclude=_NOT_RUN_SETTINGS, exclude_defaults=True),
-                fingerprint.fingerprint(subject),
+                build,
                 fingerprint.inputs_fingerprint(subject, subject.run),
             ]
-            for subject in subjects
+            for subject, build in zip(subjects, builds, strict=True)
         ],
     )[:10]
     budget = budget_of(settings)
@@ -118,6 +122,8 @@ def plan_experiment(name: str, settings: Tune) -> Experiment:
         run_key=run_key,
         closing_key=closing_key,
         generations=generations,
+        builds=builds,
+        inputs=[fingerprint.inputs_fingerprint(s, [*s.run, *s.holdout]) for s in subjects],
     )
 
 

@@ -7,7 +7,7 @@ from burnish.subjects.sources import program_name
 from burnish.toolchain import pgo
 from burnish.toolchain.builder import Builder
 from burnish.toolchain.recipe import Recipe
-from burnish.tune.delivery import Delivery
+from burnish.tune.delivery import COPY, Delivery
 from burnish.tune.recipes import (
     cmake_lines,
     full_flags,
@@ -46,7 +46,7 @@ def reproduction(workshop: Workshop, recipe: Recipe, runs: bool) -> list[str]:
         subject = builder.subject
         if subject.directory:
             lines += build_lines(builder, recipe, builder.store / f"wrappers-{recipe.key}")
-            lines += workload_lines(subject, f"tuned/{subject.exe}") * runs
+            lines += workload_lines(subject, f"{COPY}/{subject.exe}") * runs
         else:
             lines += [
                 f"cd {shlex.quote(str(subject.path()))}",

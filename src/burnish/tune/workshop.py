@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from burnish.config import Subject
+from burnish.errors import BurnishError
 from burnish.measure.bench import Bench, Program, cases_of, record_profile
 from burnish.measure.sandbox import Sandbox, local_sandbox
 from burnish.subjects.csmith import members
@@ -17,6 +18,7 @@ from burnish.toolchain.builder import Builder
 from burnish.toolchain.planning import plan_for, tool_shell
 from burnish.toolchain.recipe import Build, OutOfTime, Recipe
 from burnish.toolchain.replay import Tools
+from burnish.tune.edits import require_same_build, require_same_inputs
 from burnish.tune.experiment import Experiment
 from burnish.tune.records import Baseline, Candidate
 
@@ -39,6 +41,7 @@ def open_sandbox(
 
 @contextmanager
 def open_bench(experiment: Experiment, baseline: Program) -> Iterator[Bench]:
+    require_same_inputs(experiment)
     subjects = subjects_of(experiment)
     with open_sandbox(experiment, subjects, baseline.builds) as sandbox:
         yield Bench(sandbox, cases_of(subjects), baseline)
@@ -103,6 +106,7 @@ class Workshop:
 def train(experiment: Experiment, subject: Subject, run_s: float, build: Build, into: Path) -> None:
     with open_sandbox(experiment, [subject], [build]) as sandbox:
         record_profile(sandbox, subject, min(subject.timeout, 10 + 50 * run_s), build, into)
+    require_same_inputs(experiment)
 
 
 @contextmanager
@@ -115,18 +119,21 @@ def open_workshop(
     run_s = baseline.run_s if baseline else math.inf
     with ExitStack() as stack:
         builders: list[Builder] = []
-        for index, subject in enumerate(subjects_of(experiment)):
-            shares_tools = (
-                builders and not subject.compile_in and not builders[-1].subject.compile_in
-            )
-            tools = (
-                builders[-1].tools
-                if shares_tools
-                else Tools(stack.enter_context(tool_shell(subject)), threads)
-            )
-            folder = (store or experiment.folder / "builds") / str(index)
-            trainer = partial(train, experiment, subject, run_s)
-            builders.append(
-                Builder(subject, plan_for(subject, tools.shell), tools, folder, trainer)
+        for index, entry in enumerate(experiment.subjects):
+            require_unedited = partial(require_same_build, experiment, index)
+            require_unedited()
+            for subject in members(entry):
+                if not builders or subject.compile_in or builders[-1].subject.compile_in:
+                    tools = Tools(stack.enter_context(tool_shell(subject)), threads)
+                folder = (store or experiment.folder / "builds") / str(len(builders))
+                plan, trainer = (
+                    plan_for(subject, tools.shell),
+                    partial(train, experiment, subject, run_s),
+                )
+                builders.append(Builder(subject, plan, tools, folder, trainer, require_unedited))
+        if baseline and not baseline.hot.keys() <= {s.source for s in builders[0].plan.compiles}:
+            raise BurnishError(
+                f"{experiment.folder} names the project's files by where the work folder was. Move "
+                "it back to add to this search, or change 'seed' to start another."
             )
         yield Workshop(builders, threads)
