@@ -14,12 +14,12 @@ from burnish.metrics.store import Row, open_store
 from burnish.tune.budget import Clock
 from burnish.tune.experiment import Experiment
 from burnish.tune.objectives import MEASURED, Floats, as_cost, build_values, merit, standard_error
+from burnish.tune.race import FEW_ROUNDS
 from burnish.tune.records import Baseline, Entry, Fitness, Ran, Trial, Values
 from burnish.tune.running import generation_of, samples_files
 
 #: A compile is timed once during the search, beside others.
 _COMPILE_TIME_ERROR = 0.05
-_FEW_ROUNDS = 5
 
 
 def query_fitness(
@@ -92,8 +92,8 @@ def _trial(
 
 
 def _gain(objective: Objective, own: Floats, paired: Floats) -> float:
-    """A median cannot outvote one slow run among so few; noise only adds, so the least is used."""
-    if objective in ("time", "cpu") and len(own) < _FEW_ROUNDS:
+    """Noise only adds to a time, so of few runs the least is used."""
+    if objective in ("time", "cpu") and len(own) < FEW_ROUNDS:
         return float(paired.min() - own.min())
     return float(np.median(paired - own))
 

@@ -199,7 +199,7 @@ class _Trimmer:
     def _race(self, recipes: Sequence[Recipe], share: float) -> bool:
         """Builds them, and spends up to `share` of the time left on runs. False if the first fails."""
         most = self.builds_left - self.workshop.builds
-        built = self.workshop.build_many(recipes, self.deadline - self._build_s() / 2, max(most, 1))
+        built = self.workshop.build_many(recipes, self.deadline - self._build_s() / 2, most)
         sound = [each for each in built if not each.program.failure]
         race = Race(
             self.bench,

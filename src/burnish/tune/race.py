@@ -12,6 +12,9 @@ from burnish.measure.monitor import Point
 from burnish.toolchain.recipe import Failed, Failure
 from burnish.tune.objectives import Floats, as_cost, round_values, standard_error
 
+#: With fewer rounds than this, a median cannot outvote a disturbed run or two.
+FEW_ROUNDS = 5
+
 _ROUNDS_A_COPY = 5
 #: A gap of this many standard errors to the leader decides a race.
 _DECISIVE = 2.5

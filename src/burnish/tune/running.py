@@ -5,6 +5,7 @@ import re
 import time
 import uuid
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from burnish.measure.bench import Bench, Program
@@ -14,7 +15,7 @@ from burnish.toolchain.recipe import Failure
 from burnish.tune.budget import Allowance, Clock
 from burnish.tune.experiment import Experiment
 from burnish.tune.objectives import MEASURED, build_values, within_limits
-from burnish.tune.race import Race
+from burnish.tune.race import FEW_ROUNDS, Race
 from burnish.tune.records import Baseline, Built, Candidate, Entry, Ran, Selection
 from burnish.tune.workshop import open_bench, open_workshop
 
@@ -79,7 +80,8 @@ def run_generation(
         due_s = max(len(new) * selection.progress.measure_s, _LEAST_RUNNING_SHARE * compile_s)
         seconds = max(clock.began + slice_s - compile_s - began, due_s)
         with open_bench(experiment, baseline.program) as bench:
-            measurer = _Measurer(experiment, baseline, generation, bench, journal)
+            profiled = {each.program.digest for each in [*candidates, *anchors] if each.recipe.pgo}
+            measurer = _Measurer(experiment, baseline, generation, bench, journal, profiled)
             for start in range(0, len(new), _GROUP):
                 deadline = began + seconds * min(start + _GROUP, len(new)) / len(new)
                 measurer.measure(
@@ -105,17 +107,17 @@ def _anchors(experiment: Experiment, baseline: Baseline, selection: Selection) -
         return workshop.build_many([trial.recipe for trial in selection.leaders[:_ANCHORS]])
 
 
+@dataclass
 class _Measurer:
-    def __init__(
-        self,
-        experiment: Experiment,
-        baseline: Baseline,
-        generation: int,
-        bench: Bench,
-        journal: Journal,
-    ) -> None:
-        self.experiment, self.baseline, self.generation = experiment, baseline, generation
-        self.bench, self.journal = bench, journal
+    experiment: Experiment
+    baseline: Baseline
+    generation: int
+    bench: Bench
+    journal: Journal
+    #: The digests of the programs that were built with PGO.
+    profiled: set[str]
+
+    def __post_init__(self) -> None:
         # Keeps these samples apart, in a shared database, from any other run's of the same binary.
         self._attempt = uuid.uuid4().hex[:8]
 
@@ -153,8 +155,17 @@ class _Measurer:
         eligible = [*fixed, *(program.digest for program in programs if self._is_eligible(program))]
         race.run_round()
         while race.wants_more(2, _MOST_ROUNDS, deadline):
-            race.drop_decided(challengers, eligible, measured[0])
-            if not race.running.keys() - fixed and race.count >= 5:
+            # The best without PGO is offered too, so it needs a fair figure even if it cannot win.
+            apart = self.profiled - {reference.digest} if race.count < FEW_ROUNDS else set()
+            race.drop_decided(
+                [each for each in challengers if each in apart], eligible, measured[0]
+            )
+            race.drop_decided(
+                [each for each in challengers if each not in apart],
+                [each for each in eligible if each not in apart],
+                measured[0],
+            )
+            if not race.running.keys() - fixed and race.count >= FEW_ROUNDS:
                 break
             race.run_round()
         return None
