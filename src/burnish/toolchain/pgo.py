@@ -28,9 +28,11 @@ def use_flags(compiler: Compiler, folder: StrPath | None = None) -> list[str]:
     """GCC finds each object's counts beside it, unless they were recorded into a `folder`."""
     if compiler.family == "clang":
         return [f"-fprofile-use={Path(folder or '') / MERGED}"]
-    # The counts of threads race, and -Werror would reject a file that the workloads never load.
     use = f"-fprofile-use={folder}" if folder else "-fprofile-use"
-    return [use, "-fprofile-correction", "-Wno-error=missing-profile"]
+    # The counts of threads race, and -Werror would reject a file that the workloads never load.
+    # Before GCC 9 there is no such warning, and naming it is an error.
+    warns = int(compiler.version.partition(".")[0]) >= 9
+    return [use, "-fprofile-correction", *["-Wno-error=missing-profile"] * warns]
 
 
 def recording_environment(folder: StrPath) -> dict[str, str]:

@@ -20,9 +20,9 @@ ARCHIVER = re.compile(r"(?:[\w.]+-)*ar(-\d[\d.]*)?")
 
 def tools_on_path(pattern: re.Pattern[str]) -> dict[str, str]:
     """Names that a build might call, with the program that each means today."""
-    folders = [Path(folder) for folder in os.get_exec_path() if Path(folder).is_dir()]
+    folders = map(Path, os.get_exec_path())
     names = {
-        path.name for folder in folders for path in folder.iterdir() if pattern.fullmatch(path.name)
+        path.name for folder in folders for path in folder.glob("*") if pattern.fullmatch(path.name)
     }
     return {name: path for name in sorted(names) if (path := shutil.which(name))}
 
