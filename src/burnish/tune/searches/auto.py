@@ -31,11 +31,13 @@ _HARMLESS = -0.012
 _WITHOUT_PGO_EVERY = 10
 _UNBUDGETED_POPULATION = 24
 _LARGEST_POPULATION = 300
+#: Every generation stores and refits its observations, so without a bound the cost is quadratic.
+_MOST_OBSERVATIONS = 1500
 
 
 class Memory(Record):
     observations: list[Observation] = []
-    #: What the last population's recipes were made of, by their keys.
+    #: What the recipes of the leaders and the last population were made of, by their keys.
     proposed: dict[str, Point] = {}
 
 
@@ -54,7 +56,9 @@ def step(state: State, trials: list[Trial], turn: Turn) -> tuple[State, list[Rec
             proposed.setdefault(key, point)
         if len(proposed) == size:
             break
-    state = Memory(observations=search.observations, proposed=proposed).model_dump()
+    held = {t.recipe.but(only=None).key: search.point_of(t) for t in [*turn.leaders, *turn.front]}
+    recent = search.observations[-_MOST_OBSERVATIONS:]
+    state = Memory(observations=recent, proposed=held | proposed).model_dump()
     return state, [search.menus[point.menu].recipe(point.changes) for point in proposed.values()]
 
 
@@ -83,14 +87,15 @@ class _Search:
             return chain(self._openings(), self._variations([next(self._openings())]))
         first = self.settings.objectives[0]
         gaining = [trial for trial in self.turn.leaders if trial.ratios[first] > 1]
-        leaders = [*map(self._point_of, self.turn.front or gaining)] or [self.home]
+        leaders = [*map(self.point_of, self.turn.front or gaining)] or [self.home]
         return chain([self._step(leaders[0], boldness=0)], self._variations(leaders))
 
-    def _point_of(self, trial: Trial) -> Point:
-        return self.points[trial.recipe.but(only=None).key]
+    def point_of(self, trial: Trial) -> Point:
+        point = self.points[trial.recipe.but(only=None).key]
+        return Point(menu=point.menu, changes=point.changes)
 
     def _observe(self, trial: Trial) -> Observation:
-        point = self._point_of(trial)
+        point = self.point_of(trial)
         return Observation(
             menu=point.menu,
             changes=point.changes,
