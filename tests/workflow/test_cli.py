@@ -13,6 +13,7 @@ from support import BUSY, burnish, shell, summary_of, write
 
 
 def recorded(*args):
+    Path(args[1]).touch()
     options = parser().parse_args(args)
     make = entries.tune_entry if options.command == "tune" else entries.order_entry
     entries.record(
@@ -99,6 +100,11 @@ def test_a_mistake_gets_one_message(arguments, message):
     done = burnish(*arguments, check=False)
     assert done.returncode == 1 and message in done.stdout
     assert "Traceback" not in done.stdout and "Exception" not in done.stdout
+
+
+def test_a_mistyped_source_is_not_recorded():
+    assert burnish("tune", "absent.c", check=False).returncode == 1
+    assert not Path("config").exists()
 
 
 def test_init_writes_a_config_that_runs_and_never_overwrites():

@@ -9,10 +9,11 @@ from typing import Any
 
 from ruamel.yaml.scalarstring import SingleQuotedScalarString
 
+from burnish.config import Subject
 from burnish.config.loading import read_document, validate, yaml_dialect
 from burnish.errors import BurnishError
 from burnish.files import replacing
-from burnish.subjects.sources import language_of
+from burnish.subjects.sources import existing, language_of
 
 CONFIG = Path("config/config.yaml")
 
@@ -54,6 +55,8 @@ def default_name(options: Namespace) -> str:
 def _subject(options: Namespace, work_folder: Path) -> Entry:
     if not options.sources:
         raise BurnishError("name the program's source files, or its folder")
+    # Recorded, a mistyped name would stop every later `burnish run`.
+    existing(Subject(sources=options.sources), options.sources, "sources")
     is_folder = project_folder(options) is not None
     is_sir = is_folder and options.command == "order" and not (options.build or options.exe)
     is_cxx = any(language_of(source) == "c++" for source in options.sources)
