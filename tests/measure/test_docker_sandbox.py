@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,9 +15,10 @@ from burnish.errors import BurnishError
 from burnish.measure.bench import Bench, Program, cases_of
 from burnish.measure.docker_sandbox import docker_sandbox, runtime_files
 from burnish.process.containers import LABEL, Engine
+from burnish.process.native import compiled
 from burnish.toolchain.planning import open_builder
 from burnish.toolchain.recipe import Failed, Recipe
-from services import needs_docker, our_containers
+from services import engine_api, needs_docker, our_containers, wait_until
 from support import BUSY, shell, write
 from tuning import as_candidate, c_program, touch, tune
 
@@ -72,7 +74,9 @@ def test_a_lost_container_is_an_error_not_a_result():
 
 def test_an_absent_engine_is_an_error_not_a_fallback(monkeypatch):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{Path.cwd()}/none.sock")
-    with pytest.raises(BurnishError, match=r"(?s)Docker, while connecting.*docker info"):
+    with pytest.raises(
+        BurnishError, match=r"cannot reach the Docker engine at unix://.*none.sock.*docker info"
+    ):
         tune({"sources": c_program("")}, sandbox="docker")
 
 
@@ -90,10 +94,7 @@ def test_a_killed_job_leaves_no_container():
         time.sleep(0.1)
     job.kill()
     job.wait()
-    deadline = time.monotonic() + 20
-    while our_containers():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
+    wait_until(lambda: not our_containers(), seconds=20)
 
 
 def test_the_sweep_takes_only_this_work_folders_containers():
@@ -107,6 +108,80 @@ def test_the_sweep_takes_only_this_work_folders_containers():
             other.reload()
         finally:
             other.remove()
+
+
+def test_what_a_failed_candidate_left_in_tmp_is_not_there_for_the_next():
+    body = 'printf("%d", access("/tmp/left", F_OK));\n' + as_candidate(
+        'fopen("/tmp/left", "w"); abort();'
+    )
+    with in_docker(body) as (bench, candidate):
+        pytest.raises(Failed, bench.measure, candidate)
+        assert bench.measure(bench.baseline)
+
+
+def test_orphans_that_have_ended_do_not_use_up_the_limit_on_processes():
+    body = """
+        int made = 0;
+        for (int status; made < 100; made++) {
+            if (!fork()) _exit(fork() < 0);
+            if (wait(&status) < 0 || status) break;
+            usleep(2000);
+        }
+        printf("%d", made);
+    """
+    with in_docker(f"int wait(int *); {body}", processes=60) as (bench, _):
+        assert bench.expected[0].output.streams["stdout"] == b"100"
+
+
+def test_a_candidate_that_forks_without_end_is_stopped():
+    with in_docker(as_candidate("for (;;) if (fork() < 0) usleep(50000);"), processes=20) as (
+        bench,
+        candidate,
+    ):
+        pytest.raises(Failed, bench.measure, candidate).match("hung")
+        assert bench.measure(bench.baseline)
+
+
+@pytest.mark.parametrize("line", ["env A=1 nice {exe}", "/bin/sh run.sh {exe}", "echo `{exe}|cat`"])
+def test_the_default_image_has_every_program_of_a_workload(line):
+    write("run.sh", '"$1"')
+    with in_docker('puts("here");', {"run": line}) as (bench, _):
+        assert bench.expected[0].output.streams["stdout"] == b"here\n"
+
+
+def test_the_default_image_has_a_library_from_the_subjects_search_path():
+    folder = write("my libs, too/answer.c", "int answer(void) { return 42; }").resolve().parent
+    shell("cc -shared -fPIC answer.c -o libanswer.so", folder)
+    settings = {"libs": [f"-L{folder}", "-lanswer"], "env": {"LD_LIBRARY_PATH": str(folder)}}
+    with in_docker('int answer(void); printf("%d", answer());', settings) as (bench, _):
+        assert bench.expected[0].output.streams["stdout"] == b"42"
+    assert Path("/etc/ld.so.cache") in runtime_files([], [])
+
+
+def test_a_strict_umask_and_an_awkward_scratch_folder(monkeypatch):
+    folder = Path("""it's a "tmp", é:ro""").resolve()
+    folder.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").resolve()))
+    usual = os.umask(0o077)
+    compiled.cache_clear()
+    try:
+        with in_docker('puts("here");') as (bench, _):
+            assert bench.expected[0].output.streams["stdout"] == b"here\n"
+    finally:
+        os.umask(usual)
+        compiled.cache_clear()
+
+
+def test_an_engine_without_cgroups_gets_no_cpu_limit_and_a_profile_of_the_process(monkeypatch):
+    facts = {"CpuCfsQuota": False, "CgroupDriver": "none", "NCPU": 2}
+    monkeypatch.setattr(Engine, "facts", facts)
+    with in_docker("usleep(20000);") as (bench, _):
+        (profile,) = bench.warm_up(bench.baseline)
+        assert not engine_api().inspect_container(our_containers()[0]["Id"])["HostConfig"][
+            "NanoCpus"
+        ]
+    assert "memory_usage" in profile[1] and "rx_bytes" not in profile[1]
 
 
 def test_compiling_and_running_in_a_dockerfiles_image():

@@ -1,6 +1,10 @@
-import pytest
+import math
 
-from burnish.measure.monitor import parse_profile
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from burnish.measure.monitor import CONTAINER, PROCESS, parse_profile
 
 NETWORK = "Inter-| Receive\n face |bytes packets\n    lo: {0} 2 0 0 0 0 0 0 {0} 3 0 0 0 0 0 0\n"
 VERSION_1 = {
@@ -38,3 +42,32 @@ def test_both_cgroup_versions_give_the_same_series(files):
             "tx_packets": 0,
         }
     )
+
+
+PIECES = [
+    b" ",
+    b"\n",
+    b":",
+    b"7",
+    b"18446744073709551615",
+    b"\xff",
+    b"lo:",
+    b" Read ",
+    b"rbytes=",
+    b"usage_usec ",
+]
+SAMPLE = st.tuples(
+    st.floats(0, 1e5),
+    st.sampled_from([*PROCESS, *CONTAINER]),
+    st.lists(st.sampled_from(PIECES), max_size=12).map(b"".join),
+)
+
+
+@given(st.lists(SAMPLE, max_size=8), st.integers(0, 40))
+def test_any_contents_give_points_in_time_order_even_if_cut_short(samples, lost):
+    data = b"".join(b"%.6f\0%s\0%s\0" % (at, name.encode(), text) for at, name, text in samples)
+    points = parse_profile(data[: max(0, len(data) - lost)])
+    times = [point["elapsed"] for point in points]
+    assert times == sorted(set(times))
+    assert set(times) <= {round(at, 6) for at, _, _ in samples}
+    assert all(math.isfinite(value) for point in points for value in point.values())

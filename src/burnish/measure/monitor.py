@@ -55,7 +55,7 @@ CONTAINER: _Readers = {
 
 def parse_profile(samples: bytes) -> list[Point]:
     """Points in time order. Counters start at 0, also in a container that has run others before."""
-    fields = samples.decode().split("\0")
+    fields = samples.decode(errors="replace").split("\0")
     points: dict[float, Point] = defaultdict(dict)
     starts: Point = {"memory_usage": 0}
     for elapsed, name, text in zip(fields[::3], fields[1::3], fields[2::3], strict=False):

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import stat
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -47,12 +48,14 @@ class Sandbox:
     watched = list(monitor.PROCESS)
 
     def __init__(self, folder: Path, host: Launcher) -> None:
+        if os.statvfs(folder).f_flag & os.ST_NOEXEC:
+            raise BurnishError(f"{folder.parent} is mounted noexec; set TMPDIR to another folder")
         self.folder, self.host = folder, host
         self._installed: dict[str, Path] = {}
         self._work_folders: dict[str, WorkFolder] = {}
 
-    def launcher_for(self, candidate: str) -> Launcher:
-        return self.host
+    def launch(self, candidate: str, command: Command) -> Outcome:
+        return self.host.run(command)
 
     def introduce(self, candidate: str, name: str) -> None:
         """Give the candidate a name that people will see."""
@@ -100,18 +103,23 @@ class Sandbox:
         )
         if profile:
             command = replace(command, watch=self.watched, samples=samples)
-        outcome = self.launcher_for(candidate).run(command)
-        if shutil.disk_usage(self.folder).free < _LEAST_FREE_BYTES:
-            # A truncated output must not be held against the candidate.
-            raise BurnishError(
-                f"{self.folder}: {os.strerror(errno.ENOSPC)}; free some, or set TMPDIR"
-            )
+        try:
+            outcome = self.launch(candidate, command)
+        finally:
+            self._require_space()
         if outcome.reason is Reason.EXITED:
             run = self._judged(outcome, subject, workload, work)
         else:
             run = Run(outcome, Output(outcome.status, {}), _end_of(stderr))
         work.restore()
         return replace(run, profile=monitor.parse_profile(samples.read_bytes())) if profile else run
+
+    def _require_space(self) -> None:
+        """A full disk cuts the output short, or ends the launcher. Neither is the candidate's fault."""
+        if shutil.disk_usage(self.folder).free < _LEAST_FREE_BYTES:
+            raise BurnishError(
+                f"{self.folder}: {os.strerror(errno.ENOSPC)}; free some, or set TMPDIR"
+            )
 
     def _judged(
         self, outcome: Outcome, subject: Subject, workload: Workload, work: WorkFolder
@@ -125,7 +133,7 @@ class Sandbox:
             )
             return Run(outcome, Output(outcome.status, {}), stderr, complaint, printed)
         streams = {
-            f"the file {name}": (work.path / name).read_bytes()
+            f"the file {name}": _contents(work.path / name)
             for name in work.written()
             if (work.path / name).is_file() and _is_compared(name, workload.outputs)
         }
@@ -172,6 +180,13 @@ def _is_compared(name: str, outputs: list[str] | None) -> bool:
     return outputs is None or any(
         name == each or fnmatchcase(name, each) or name.startswith(f"{each}/") for each in outputs
     )
+
+
+def _contents(written: Path) -> bytes:
+    """An `open` that lacks its third argument leaves a file with any mode at all."""
+    if not written.is_symlink():
+        written.chmod(written.stat().st_mode | stat.S_IRUSR)
+    return written.read_bytes()
 
 
 def _end_of(path: Path) -> str:

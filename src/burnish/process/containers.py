@@ -4,47 +4,32 @@ The launcher is the container's first process and is spoken to through two named
 ends, however it ends, the pipes close, the launcher exits, and the engine removes the container.
 """
 
-import errno
 import io
 import os
 import platform
 import tarfile
-import time
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-import docker
-from docker.errors import APIError, BuildError, DockerException, ImageNotFound, NotFound
+from docker.errors import APIError, ImageNotFound, NotFound
 from docker.types import Mount
-from requests import RequestException
 
 from burnish.config.sandbox import Image
 from burnish.errors import BurnishError
 from burnish.files import copy_file, digest, file_digest, files_under, work_folder_id
-from burnish.process.launcher import SOURCE, Launcher
+from burnish.process.docker_client import PATIENCE_S, Connection
+from burnish.process.launcher import SOURCE, Launcher, open_once_read, open_pipe
 from burnish.process.native import compiled
 
 LABEL = "org.burnish.work-folder"
+#: Each container has an empty one of its own, which hides the image's.
+TMP = Path("/tmp")
 
 _NOBODY = 65534
 _START_SECONDS = 30
-
-
-@contextmanager
-def _engine_errors(doing: str) -> Iterator[None]:
-    try:
-        yield
-    except (DockerException, RequestException) as error:
-        cause = error.explanation if isinstance(error, APIError) else error
-        hint = (
-            ""
-            if isinstance(error, APIError | BuildError)
-            else "\nIs the engine running? Try `docker info`."
-        )
-        raise BurnishError(f"Docker, while {doing}: {cause}{hint}") from None
 
 
 def _owner() -> str:
@@ -52,21 +37,10 @@ def _owner() -> str:
     return f"{platform.node()}-{work_folder_id()}"
 
 
-class Engine:
-    def __init__(self, client: docker.DockerClient) -> None:
-        self.client = client
-
-    @classmethod
-    @contextmanager
-    def connect(cls) -> Iterator["Engine"]:
-        with _engine_errors("connecting"):
-            client = docker.from_env()
-        with closing(client):
-            yield cls(client)
-
+class Engine(Connection):
     def sweep(self) -> None:
         """Remove the containers that a killed run in this work folder left."""
-        with _engine_errors("removing old containers"):
+        with self.doing("removing old containers"):
             for container in self.client.api.containers(
                 all=True, filters={"label": f"{LABEL}={_owner()}"}
             ):
@@ -74,7 +48,7 @@ class Engine:
 
     def image_id(self, image: Image, base: Path) -> str:
         """Builds or pulls the image if the engine lacks it."""
-        with _engine_errors(f"preparing the image {image.image or image.dockerfile}"):
+        with self.doing(f"preparing the image {image.image or image.dockerfile}"):
             if image.image:
                 return self._known(image.image) or str(self.client.images.pull(image.image).id)
             dockerfile = base / (image.dockerfile or "")
@@ -89,7 +63,7 @@ class Engine:
         """An image of just these files of the host, which needs no registry."""
         paths = sorted({file for path in files for file in files_under(path)})
         tag = f"burnish-runtime:{digest([(path, file_digest(path)) for path in paths])}"
-        with _engine_errors("building the default image"):
+        with self.doing("building the default image"):
             if known := self._known(tag):
                 return known
             context, dockerfile = io.BytesIO(), b"FROM scratch\nCOPY root /\n"
@@ -98,14 +72,14 @@ class Engine:
                 entry.size = len(dockerfile)
                 archive.addfile(entry, io.BytesIO(dockerfile))
                 for path in paths:
-                    archive.add(path, f"root{path}")
+                    archive.add(path, f"root{path}", filter=_for_any_user)
             context.seek(0)
             return self._build(tag, fileobj=context, custom_context=True)
 
     def environment_of(self, image: str) -> dict[str, str]:
-        with _engine_errors("inspecting an image"):
+        with self.doing("inspecting an image"):
             variables = self.client.images.get(image).attrs["Config"].get("Env") or []
-        return {"PATH": os.defpath} | dict(variable.split("=", 1) for variable in variables)
+        return {"PATH": os.defpath} | dict(each.partition("=")[::2] for each in variables)
 
     @contextmanager
     def launcher(
@@ -126,46 +100,70 @@ class Engine:
             folder / f"{part}-{uuid.uuid4().hex}" for part in ["launcher", "in", "out"]
         )
         copy_file(compiled(SOURCE, "-static"), program)
+        program.chmod(0o755)
         for pipe in [requests, replies]:
             os.mkfifo(pipe)
             pipe.chmod(0o666)
-        user = (os.getuid(), os.getgid()) if as_self or os.getuid() else (_NOBODY, _NOBODY)
-        os.chown(folder, *user)
         shared = dict.fromkeys(readable, False) | {folder: True}
-        with _engine_errors("creating a container"):
+        with self.doing("creating a container"):
             container = self.client.containers.create(
                 image,
                 name=name,
                 entrypoint=[str(program), str(requests), str(replies)],
                 labels={LABEL: _owner()},
-                user=f"{user[0]}:{user[1]}",
                 network_mode="none",
                 read_only=True,
-                tmpfs={"/tmp": "exec,mode=1777"},
+                tmpfs={} if TMP in shared else {str(TMP): "exec,mode=1777"},
                 cap_drop=["ALL"],
-                security_opt=["no-new-privileges"],
+                healthcheck={
+                    "test": ["NONE"]
+                },  # An image's own would run beside the timed program.
                 mounts=[
                     Mount(str(p), str(p), "bind", read_only=not writable)
                     for p, writable in shared.items()
                 ],
                 auto_remove=True,
+                **self._identity(folder, as_self),
                 **limits,
             )
-        try:
-            with _engine_errors("starting a container"):
+        with ExitStack() as stack:
+            stack.callback(self._discard, str(container.id))
+            receiving = stack.enter_context(open_pipe(replies, "rb"))
+            with self.doing("starting a container"):
                 container.start()
-            with (
-                suppress(BrokenPipeError),
-                _open_once_read(requests) as sending,
-                replies.open("rb") as receiving,
-            ):
-                program.unlink()
-                yield Launcher(sending, receiving)
-        finally:
-            with suppress(
-                DockerException, RequestException
-            ):  # It then goes when the engine is back.
-                self._remove(str(container.id))
+                sending = self._once_listening(str(container.id), requests)
+            for path in [program, requests, replies]:
+                path.unlink()
+            yield stack.enter_context(closing(Launcher(sending, receiving, self.ping)))
+
+    def _identity(self, folder: Path, as_self: bool) -> dict[str, Any]:
+        """Settings under which the container's user owns `folder`, and this one owns what it writes."""
+        uid, gid, groups = os.getuid(), os.getgid(), os.getgroups() if as_self else []
+        if self.has("rootless"):  # Its root is this user; any other has no access to our files.
+            uid, gid, groups = 0, 0, []
+        elif not (uid or as_self):
+            uid = gid = _NOBODY
+            os.chown(folder, uid, gid)
+        return {
+            "user": f"{uid}:{gid}",
+            "group_add": list(map(str, groups)),
+            "userns_mode": "host" if self.has("userns") else None,
+            # SELinux would deny every mount, and relabelling would alter the user's own folders.
+            "security_opt": ["no-new-privileges", *["label=disable"] * self.has("selinux")],
+            # Otherwise the cgroup files that a profile is read from may be the whole machine's.
+            "cgroupns": "private" if self.facts.get("CgroupVersion") == "2" else None,
+        }
+
+    def _once_listening(self, container: str, requests: Path) -> IO[bytes]:
+        with suppress(NotFound):  # It has ended, and is gone.
+            for _ in range(_START_SECONDS):
+                if sending := open_once_read(requests, seconds=1):
+                    return sending
+                self.client.api.inspect_container(container)
+        raise BurnishError(
+            f"the container never answered. The engine must share {requests.parent} and its named "
+            "pipes with this process, which one in a virtual machine or on another host does not"
+        )
 
     def _known(self, tag: str) -> str | None:
         try:
@@ -176,29 +174,21 @@ class Engine:
     def _build(self, tag: str, **context: Any) -> str:
         return str(self.client.images.build(tag=tag, rm=True, forcerm=True, **context)[0].id)
 
+    def _discard(self, container: str) -> None:
+        """With its pipes closed it ends by itself, so an engine that is away removes it later."""
+        with suppress(BurnishError), self.doing("removing a container"):
+            self._remove(container)
+
     def _remove(self, container: str) -> None:
         with suppress(NotFound):
             try:
-                self.client.api.remove_container(container, force=True)
+                self.client.api.remove_container(container, v=True, force=True)
             except APIError as error:
-                if error.status_code != 409:
+                if error.status_code != 409:  # The engine is at it already.
                     raise
-                self.client.api.wait(container, condition="removed")  # The engine is at it already.
+                self.client.api.wait(container, PATIENCE_S, condition="removed")
 
 
-def _open_once_read(pipe: Path) -> IO[bytes]:
-    """A plain open would wait for ever on a container that died, or that runs on another host."""
-    deadline = time.monotonic() + _START_SECONDS
-    while time.monotonic() < deadline:
-        try:
-            descriptor = os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)
-        except OSError as error:
-            if error.errno != errno.ENXIO:
-                raise
-            time.sleep(0.005)
-        else:
-            os.set_blocking(descriptor, True)
-            return os.fdopen(descriptor, "wb")
-    raise BurnishError(
-        f"the container never answered; the engine must see this machine's {pipe.parent}"
-    )
+def _for_any_user(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+    entry.mode = 0o755
+    return entry

@@ -1,10 +1,12 @@
 """Talks to launcher.c, which runs one command at a time under limits."""
 
+import errno
 import os
 import signal
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -18,6 +20,8 @@ SOURCE = Path(__file__).with_name("launcher.c")
 
 #: The name by which a command reaches its `Command.folder`, wherever that is.
 FOLDER = "/proc/self/fd/9"
+
+_SETTINGS = ["cwd", "seconds", "stdin", "stdout", "stderr", "memory", "output", "folder", "samples"]
 
 
 class Reason(StrEnum):
@@ -39,7 +43,7 @@ def clean_environment() -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Command:
-    """A process to start. A stream without a file is /dev/null; a limit of 0 is no limit."""
+    """A process to start. A stream without a file is /dev/null; 0 bytes is no limit."""
 
     argv: Sequence[StrPath]
     cwd: StrPath
@@ -56,18 +60,7 @@ class Command:
     samples: StrPath | None = None
 
     def encode(self) -> bytes:
-        single = [
-            "cwd",
-            "seconds",
-            "stdin",
-            "stdout",
-            "stderr",
-            "memory",
-            "output",
-            "folder",
-            "samples",
-        ]
-        fields = [f"{key}={value}" for key in single if (value := getattr(self, key))]
+        fields = [f"{key}={value}" for key in _SETTINGS if (value := getattr(self, key))]
         fields += [f"arg={word}" for word in self.argv]
         fields += [f"env={name}={value}" for name, value in self.env.items()]
         fields += [f"watch={name}" for name in self.watch]
@@ -109,6 +102,8 @@ class Launcher:
 
     requests: IO[bytes]
     replies: IO[bytes]
+    #: Called when the launcher is lost, to raise the deeper cause if it knows one.
+    explain: Callable[[], object] = lambda: None
 
     def run(self, command: Command) -> Outcome:
         with suppress(BrokenPipeError):  # Then there is no reply either.
@@ -116,9 +111,15 @@ class Launcher:
             self.requests.flush()
         reply = self.replies.readline().decode()
         if not reply:
+            self.explain()
             raise BurnishError(f"the launcher, or its container, ended while {command.argv[0]} ran")
         reason, status, wall, cpu, peak = reply.split()
         return Outcome(Reason(reason), int(status), float(wall), float(cpu), int(peak))
+
+    def close(self) -> None:
+        with suppress(BrokenPipeError):  # A lost launcher has left a request unsent.
+            self.requests.close()
+        self.replies.close()
 
 
 @contextmanager
@@ -129,4 +130,25 @@ def local_launcher() -> Iterator[Launcher]:
         [compiled(SOURCE)], stdin=pipe, stdout=pipe, start_new_session=True
     ) as process:
         assert process.stdin and process.stdout
-        yield Launcher(process.stdin, process.stdout)
+        with closing(Launcher(process.stdin, process.stdout)) as launcher:
+            yield launcher
+
+
+def open_pipe(path: Path, mode: str) -> IO[bytes]:
+    """Does not wait for the other end of the named pipe, which may never come."""
+    descriptor = os.open(path, (os.O_RDONLY if mode == "rb" else os.O_WRONLY) | os.O_NONBLOCK)
+    os.set_blocking(descriptor, True)
+    return os.fdopen(descriptor, mode)
+
+
+def open_once_read(pipe: Path, seconds: float) -> IO[bytes] | None:
+    """The writing end of a named pipe, if a launcher opens the other in time."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        try:
+            return open_pipe(pipe, "wb")
+        except OSError as error:
+            if error.errno != errno.ENXIO:
+                raise
+            time.sleep(0.002)
+    return None
