@@ -1,9 +1,11 @@
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from burnish.config import Config, Subject, Tune
 from burnish.config.loading import validate
+from burnish.config.tune import Space
 from burnish.config.values import parse_seconds
 from burnish.errors import BurnishError
 from support import ROOT, write
@@ -36,6 +38,11 @@ def load(text):
         (SUBJECT + "tune:\n  lz: {generations: 99999}\n", "line 5: .* less than or equal to 2000"),
         (SUBJECT + "    run: '{exe}\xa0-9'\n", "no-break space"),
         (SUBJECT + "    flags: -O2\xa0-g\n", "line 4: .*no-break space"),
+        (SUBJECT + "    flags: -O2 -o lz\n", "line 4: .*leave out -o"),
+        (SUBJECT + "    ignore: '\\u00e9'\n", "line 4: .*not a regular expression"),
+        (SUBJECT + "tune:\n  lz: {limits: {size: '5,5%'}}\n", "line 5: .* write it like 5%"),
+        (SUBJECT + "tune:\n  lz: {limits: {size: '5'}}\n", "5 is ambiguous"),
+        (SUBJECT + "tune:\n  lz: {space: {compilers: gcc 'x}}\n", "line 5: .* No closing"),
         (SUBJECT + "    run: ./lz big.txt\n", "never runs the program"),
         (SUBJECT + "    flags: -DA='b\n", "line 4: .* No closing quotation"),
         (SUBJECT + "  lz:\n    sources: other.c\n", "line 4: .*duplicate key"),
@@ -72,6 +79,41 @@ def test_a_duration_is_read_or_refused(text):
         assert parse_seconds(text) >= 0
     except ValueError as error:
         assert "write it like" in str(error)
+
+
+ANYTHING = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.text("-o2 '%m{exe}(\\\0é", max_size=6),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(st.sampled_from(["time", "url", 1]), inner, max_size=2)
+    ),
+    max_leaves=3,
+)
+PLACES = [
+    *(("subjects", "lz", key) for key in Subject.model_fields),
+    *(("tune", "lz", key) for key in Tune.model_fields),
+    *(("tune", "lz", "space", key) for key in Space.model_fields),
+    *((key,) for key in Config.model_fields),
+]
+
+
+@settings(max_examples=1500)
+@given(st.sampled_from(PLACES), ANYTHING)
+def test_any_value_anywhere_is_taken_or_named(place, value):
+    config = node = {"subjects": {"lz": {"sources": "lz.c"}}, "tune": {"lz": {"space": {}}}}
+    for key in place[:-1]:
+        node = node[key]
+    node[place[-1]] = value
+    try:
+        accepted = validate(config)
+    except BurnishError as error:
+        assert str(error).startswith("config: ")
+    else:
+        assert validate(accepted.model_dump(mode="json")) == accepted  # As jobs receive it.
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The command line. It writes a config and calls Snakemake, and imports little until it must."""
 
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -12,6 +13,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     if rest and options.command != "run":
         parser().parse_args(argv)  # Reports the unknown arguments.
     options.snakemake = rest
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Findings quote tools, which print any bytes.
+        sys.stdout.reconfigure(errors="backslashreplace")
     from burnish.jobs import plain_errors
 
     module = "doctor" if options.command == "doctor" else "commands"

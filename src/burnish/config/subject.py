@@ -2,10 +2,11 @@
 
 import os
 import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from burnish.config.base import Settings
 from burnish.config.csmith import Csmith
@@ -97,6 +98,17 @@ class Subject(Settings):
                     f"the workload '{line}' never runs the program; write it as {{exe}}"
                 )
         return self
+
+    @field_validator("flags", "libs")
+    @classmethod
+    def _leave_the_output_alone(cls, words: list[str] | None) -> list[str] | None:
+        """Tools run in the user's folder, where `-o` would overwrite a file."""
+        for before, word in pairwise(["", *(words or [])]):
+            if re.fullmatch(r"-[cES]|-o(?!bjc|penmp).*", word) and not before.startswith(
+                ("-X", "-mllvm")
+            ):
+                raise ValueError(f"leave out {word}; Burnish chooses what is made, and where")
+        return words
 
     @property
     def own_flags(self) -> list[str]:

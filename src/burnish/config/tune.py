@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from burnish.config.base import Settings
 from burnish.config.sandbox import Docker, InfluxDB
 from burnish.config.subject import Subject, SubjectRef
-from burnish.config.values import Seconds, Several, Share, Words
+from burnish.config.values import Command, Seconds, Several, Share, Words
 
 Objective = Literal["time", "cpu", "memory", "size", "compile_time", "printed"]
 SearchName = Literal["auto", "novelty", "genetic", "random", "nsga2", "novelty2"]
@@ -44,7 +44,7 @@ class Space(Settings):
         ["levels", "switches", "values", "params"],
         description="`-O` levels, on/off flags, flags with a value, and `--param`s.",
     )
-    compilers: Several[str] = Field([], description="Compilers to try besides the subject's.")
+    compilers: Several[Command] = Field([], description="Compilers to try besides the subject's.")
     march: Several[str] = Field([], description="Values of `-march` to try, `native` included.")
     fast_math: bool = Field(False, description="Try flags that change floating-point results.")
     only: Words = Field([], description="Search just these flags, known to the policy or not.")

@@ -44,10 +44,21 @@ parse_bytes = _quantity(_BYTES, "512MiB or 4GB")
 
 
 def _share(value: Any) -> Any:
-    if isinstance(value, str) and value.strip().endswith("%"):
-        return float(value.strip().removesuffix("%")) / 100
+    if isinstance(value, str):
+        text = value.strip()
+        try:
+            value = float(text.removesuffix("%"))
+        except ValueError:
+            raise ValueError(f"cannot read '{value}'; write it like 5% or 0.05") from None
+        if text.endswith("%"):
+            return value / 100
     if isinstance(value, int | float) and value >= 1:
-        raise ValueError(f"{value} is ambiguous; write it as a percentage, like 5%")
+        raise ValueError(f"{value:g} is ambiguous; write it as a percentage, like 5%")
+    return value
+
+
+def _command(value: str) -> str:
+    shlex.split(value)
     return value
 
 
@@ -87,7 +98,7 @@ def _name(value: Any) -> Any:
 
 def _pattern(value: str) -> str:
     try:
-        re.compile(value)
+        re.compile(value.encode())  # Output is matched as bytes.
     except re.error as error:
         raise ValueError(f"not a regular expression: {error}") from None
     return value
@@ -104,6 +115,7 @@ Words = Annotated[
     WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}}),
 ]
 Name = Annotated[str, BeforeValidator(_name)]
+Command = Annotated[str, AfterValidator(_command)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 #: A list, or its only item.
 Several = Annotated[list[T], BeforeValidator(listed)]
