@@ -125,6 +125,14 @@ def test_an_edit_during_the_search_stops_it_until_it_is_undone(name):
     assert all(entry.samples for entry in generation().entries)
 
 
+def test_flags_that_leave_files_beside_the_program():
+    summary = tune(
+        busy(flags="-O0 -g -gsplit-dwarf -fstack-usage"), budget="2 builds", generations=1
+    )
+    assert summary["verdict"] == "improved" and not summary["search"]["failures"]
+    assert [path.name for path in Path("results/tune/it/best/bin").iterdir()] == ["busy"]
+
+
 def test_a_program_that_only_sleeps_has_no_gain():
     summary = tune(
         {"sources": c_program("usleep(15000);")}, measuring={"confirm_runs": 25, "min_gain": "1%"}

@@ -86,6 +86,7 @@ class Replay:
             self.scratch = Path(scratch)
             for name in ["bin", "lib"]:
                 (self.scratch / name).mkdir()
+                (folder / name).mkdir(parents=True, exist_ok=True)
             if self.profile:
                 for counts in self.profile.rglob("*.gcda"):
                     (self.scratch / counts.name).symlink_to(counts)
@@ -94,8 +95,11 @@ class Replay:
             for index, step in enumerate(self.plan.steps):
                 if step.kind != "compile":
                     self._combine(index, step)
-            for name in ["bin", "lib"]:
-                shutil.copytree(self.scratch / name, folder / name, dirs_exist_ok=True)
+            # Flags such as -gsplit-dwarf leave other files beside these.
+            for step in self.plan.steps:
+                if step.kind in ("library", "program"):
+                    made = Path(self.made[step.output])
+                    shutil.copy2(made, folder / made.parent.name)
         code, size = loaded_image(sorted(folder.glob("*/*")))
         return Build(folder=str(folder), digest=code, size_bytes=size, compile_s=sum(self.cpu_s))
 
