@@ -133,18 +133,20 @@ class Recording:
         return self.steps.get(name)
 
     def leading_to(self, last: Step) -> list[Step]:
-        ordered: dict[str, Step] = {}
+        ordered: list[Step] = []
+        seen: set[str] = set()
 
         def visit(step: Step) -> None:
-            if step.output not in ordered:
+            if step.output not in seen:  # A build may write over a file that it has read.
+                seen.add(step.output)
                 args = step.args if step.kind == "compile" else list(self._resolved(step))
                 for arg in args:
-                    if arg in self.steps and arg != step.output:
+                    if arg in self.steps:
                         visit(self.steps[arg])
-                ordered[step.output] = step.but(args=args)
+                ordered.append(step.but(args=args))
 
         visit(last)
-        return list(ordered.values())
+        return ordered
 
     def _resolved(self, step: Step) -> Iterator[str]:
         """A link's arguments, with each file that the build made spelt as its step's output."""
