@@ -1,6 +1,9 @@
 """Novelty search, NOTICE's Algorithm 1: selection rewards being different, and never sees fitness."""
 
+import math
+
 import numpy as np
+from numpy.typing import NDArray
 
 from burnish.config.tune import Evolution
 from burnish.records import Record
@@ -9,6 +12,9 @@ from burnish.tune.objectives import Floats
 from burnish.tune.records import Trial
 from burnish.tune.searches import State, Turn, genomes
 from burnish.tune.searches.genomes import Genomes
+
+#: Distances are taken for this many at a time, so that memory stays linear in the population.
+_BLOCK = 256
 
 
 class Archive(Record):
@@ -41,12 +47,18 @@ class Archive(Record):
 
 def novelty(population: Genomes, archive: Genomes, nearest: int) -> Floats:
     """Equation 2: the mean symmetric difference to the nearest others, on a scale of 0 to 100."""
-    own, others = population.astype(float), np.concatenate([population, archive]).astype(float)
-    distances = own @ (1 - others.T) + (1 - own) @ others.T
-    np.fill_diagonal(distances, np.inf)
-    neighbours = min(nearest, len(others) - 1)
-    totals: Floats = np.sort(distances, axis=1)[:, :neighbours].sum(axis=1)
-    return totals * float(100 / max(neighbours, 1) / population.shape[1])
+    everyone = np.concatenate([population, archive])
+    signs, genes = np.where(everyone, np.float32(1), np.float32(-1)), population.shape[1]
+    neighbours = min(nearest, len(everyone) - 1)
+
+    def total_distance(own: NDArray[np.float32]) -> Floats:
+        # Each is among its own nearest, and adds nothing.
+        distances = np.partition((genes - own @ signs.T) / 2, neighbours)
+        return np.asarray(distances[:, : neighbours + 1].sum(axis=1), float)
+
+    blocks = np.array_split(signs[: len(population)], math.ceil(len(population) / _BLOCK))
+    totals: Floats = np.concatenate(list(map(total_distance, blocks)))
+    return totals * float(100 / max(neighbours, 1) / genes)
 
 
 def step(state: State, trials: list[Trial], turn: Turn) -> tuple[State, list[Recipe]]:
