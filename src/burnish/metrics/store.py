@@ -1,6 +1,6 @@
 """Samples, and the stores that fitness is queried from. The files are always the original."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
@@ -30,6 +30,9 @@ class Store(Protocol):
     def runs(self, files: Sequence[Path]) -> list[list[Row]]:
         """The timed runs of each of these `Samples` files, by round and workload."""
 
+    def catch_up(self, files: Iterable[Path]) -> None:
+        """Take in those of these `Samples` files that the store lacks."""
+
     def note_progress(
         self, experiment: str, run: str, generation: int, at_ns: int, row: Row
     ) -> None:
@@ -40,8 +43,11 @@ class FileStore:
     def runs(self, files: Sequence[Path]) -> list[list[Row]]:
         return [Samples.load(file).runs for file in files]
 
+    def catch_up(self, files: Iterable[Path]) -> None:
+        """They are the store."""
+
     def note_progress(
-        self, experiment: str, run: str, generation: int, at_ns: int, row: Mapping[str, float]
+        self, experiment: str, run: str, generation: int, at_ns: int, row: Row
     ) -> None:
         """The generation's fitness table is that record already."""
 
