@@ -112,9 +112,13 @@ def each_file_under(path: Path, above: frozenset[Path] = frozenset()) -> Iterato
                 yield path / entry.name
 
 
-def is_burnishs_own(path: Path) -> bool:
+def burnishs_own() -> set[Path]:
     """These change with every run, so they must never count as a subject's input."""
-    return path in (Path.cwd() / "results", Path.cwd() / "config" / "config.yaml")
+    return {Path.cwd() / name for name in ["results", "config/config.yaml", ".snakemake"]}
+
+
+def is_burnishs_own(path: Path) -> bool:
+    return path in burnishs_own()
 
 
 def work_folder_id() -> str:

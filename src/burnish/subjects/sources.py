@@ -16,7 +16,7 @@ _HEADER_SUFFIXES = {".h", ".hh", ".hpp", ".hxx"}
 
 
 def language_of(name: str | Path) -> Language | None:
-    suffix = Path(name).suffix
+    suffix = os.path.splitext(name)[1]  # noqa: PTH122 (called for every file of a project)
     return "c" if suffix in _C_SUFFIXES else "c++" if suffix in _CXX_SUFFIXES else None
 
 

@@ -4,11 +4,12 @@ import os
 import shlex
 import shutil
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from burnish.config import Subject
 from burnish.errors import BurnishError
-from burnish.files import is_burnishs_own
+from burnish.files import burnishs_own
 from burnish.subjects.sources import language_of
 
 MAX_FILES = 500_000
@@ -29,42 +30,42 @@ def root_of(subject: Subject) -> Path:
 
 def project_files(subject: Subject) -> list[Path]:
     """Files and links, without what an earlier build left: with that, make would do nothing."""
-    root, found = root_of(subject), []
-    for path in _walk(root):
-        found.append(path)
-        if len(found) > MAX_FILES:
-            raise BurnishError(
-                f"{root} has more than {MAX_FILES:,} files; name the project's own folder"
-            )
+    root = root_of(subject)
+    found = list(islice(_walk(root, set(map(str, burnishs_own()))), MAX_FILES + 1))
+    if len(found) > MAX_FILES:
+        raise BurnishError(
+            f"{root} has more than {MAX_FILES:,} files; name the project's own folder"
+        )
     stems = {name for path in found if language_of(path) for name in (path.stem, path.name)}
-    return [
+    built = {
         path
         for path in found
-        if not (
-            path.suffix in _OBJECT_SUFFIXES and {path.stem, path.stem.rpartition("-")[2]} & stems
-        )
-        and not (path == root / (subject.exe or "") and not path.is_symlink())
-    ]
+        if path.suffix in _OBJECT_SUFFIXES and {path.stem, path.stem.rpartition("-")[2]} & stems
+    }
+    if not (exe := root / (subject.exe or "")).is_symlink():
+        built.add(exe)
+    return [path for path in found if path not in built]
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _walk(folder: Path, left_out: set[str]) -> Iterator[Path]:
     """Also yields empty folders, which a build may expect."""
-    entries = sorted(path for path in folder.iterdir() if not _is_foreign(path))
+    entries = [
+        each for each in os.scandir(folder) if not (each.path in left_out or _is_foreign(each))
+    ]
     if not entries:
         yield folder
-    for path in entries:
-        if path.is_dir() and not path.is_symlink():
-            yield from _walk(path)
-        elif path.is_file() or path.is_symlink():
-            yield path
+    for entry in sorted(entries, key=lambda each: each.name):
+        if entry.is_dir(follow_symlinks=False):
+            yield from _walk(folder / entry.name, left_out)
+        elif entry.is_symlink() or entry.is_file():
+            yield folder / entry.name
 
 
-def _is_foreign(path: Path) -> bool:
+def _is_foreign(entry: os.DirEntry[str]) -> bool:
     # CMake and Meson record absolute paths, so a copied build folder would write to the original.
-    is_build_folder = path.is_dir() and any(
-        (path / marker).exists() for marker in _BUILD_FOLDER_MARKS
+    return entry.name in _BOOKKEEPING or (
+        entry.is_dir() and any(Path(entry, mark).exists() for mark in _BUILD_FOLDER_MARKS)
     )
-    return path.name in _BOOKKEEPING or is_build_folder or is_burnishs_own(path)
 
 
 def copy_project(subject: Subject, target: Path) -> None:

@@ -135,7 +135,7 @@ class _Reader:
             return [token]
         globs = token.globs and not option
         paths = matching(self.subject, value if globs else glob.escape(value))
-        paths = [each for each in paths if not (is_output or is_burnishs_own(each))]
+        paths = [] if is_output else [each for each in paths if not is_burnishs_own(each)]
         self.files |= {self.copy_name(each): each for each in paths}
         if not paths and "/" in value and os.path.isdir(path.parent) and path.parent.name:  # noqa: PTH112
             paths = [path]

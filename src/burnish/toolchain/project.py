@@ -23,8 +23,11 @@ _BUILD_VARIABLES = ["CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS"]
 
 def tree_digest(subject: Subject) -> str:
     root, files = root_of(subject), project_files(subject)
-    names = [path.relative_to(root) for path in files]
-    content = stamped(["tree", files], lambda: (digest(names, contents(files)), files))
+
+    def compute() -> tuple[str, list[Path]]:
+        return digest([path.relative_to(root) for path in files], contents(files)), files
+
+    content = stamped(["tree", files], compute)
     return digest(content, [os.environ.get(name) for name in _BUILD_VARIABLES])
 
 
