@@ -85,6 +85,16 @@ def test_more_generations_run_only_the_added_ones():
     assert [path.name.split(".")[1] for path in samples] == ["2", "2"]
 
 
+def test_going_back_to_fewer_generations_brings_their_winner_back():
+    winner = summary_of("a")["best"]
+    rerun(tune={"a": SEARCH | {"generations": 2}})
+    for binaries in Path("results/tune/a").glob("*/builds/*/*/bin"):
+        shutil.rmtree(binaries)  # As a longer search does, once they have lost.
+    assert rerun() == ({"summarise": 1, "report_page": 1}, [])
+    assert summary_of("a")["best"] == winner
+    assert Path("results/tune/a", winner["binary"]).exists()
+
+
 def test_more_budget_runs_only_the_added_generations():
     search = {"subject": "busy", "measuring": {"confirm_runs": 30}, "minimise": False}
     rerun(tune={"a": search | {"budget": "3 builds"}})

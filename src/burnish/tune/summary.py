@@ -134,7 +134,10 @@ class _Writer:
 
     def offer(self, result: Result, role: str) -> dict[str, Any]:
         folder = self.experiment.home / role
-        binary = _publish(result.program.builds[0], folder)
+        build = result.program.builds[0]
+        if not Path(build.folder, "bin").exists():  # It lost in a later, longer search.
+            build = self.builder.build(result.recipe).require("building the winner again")
+        binary = _publish(build, folder)
         lines = instructions(self.builder, result.recipe, folder / "wrappers")
         return self.describe(result) | {
             "binary": str(binary.relative_to(self.experiment.home)),
