@@ -1,11 +1,13 @@
 from snakemake.utils import min_version
 
+from burnish.config.loading import readable
+
 min_version("9.27")
 
 # A config named on the command line stands alone; merged, it would run these experiments too.
 if not workflow.overwrite_configfiles:
 
-    configfile: "config/config.yaml"
+    configfile: readable("config/config.yaml")
 
 
 include: "rules/common.smk"

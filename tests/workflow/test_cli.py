@@ -9,7 +9,7 @@ import yaml
 
 from burnish.cli import entries
 from burnish.cli.arguments import parser
-from support import BUSY, burnish, shell, summary_of, write
+from support import BUSY, ROOT, burnish, shell, summary_of, write
 
 
 def recorded(*args):
@@ -100,6 +100,20 @@ def test_a_mistake_gets_one_message(arguments, message):
     done = burnish(*arguments, check=False)
     assert done.returncode == 1 and message in done.stdout
     assert "Traceback" not in done.stdout and "Exception" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (b"# Nothing yet.\n", "config.yaml is empty"),
+        (b"tune:\n\tlz:\n", "config.yaml, line 2: found character '\\t'"),
+        (b"tune:\n  gr\xfcn:\n", "config.yaml, line 2: not UTF-8"),
+    ],
+)
+def test_snakemake_alone_names_what_is_wrong_with_a_config(text, message):
+    write("config/config.yaml", "").write_bytes(text)
+    said = shell(f"! {sys.executable} -m snakemake --snakefile {ROOT}/Snakefile --cores 1 2>&1")
+    assert message in said and "Error" not in said
 
 
 def test_a_mistyped_source_is_not_recorded():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -14,6 +15,7 @@ from burnish.config.base import suggest
 from burnish.config.root import Config
 from burnish.errors import BurnishError
 from burnish.files import StrPath, read_text
+from burnish.jobs import plain_errors
 
 
 def yaml_dialect() -> YAML:
@@ -36,6 +38,16 @@ def read_document(path: StrPath) -> CommentedMap:
     if not isinstance(document, CommentedMap):
         raise BurnishError(f"{path}, line 1: expected keys such as 'subjects:' and 'tune:'")
     return document
+
+
+def readable(path: str) -> str:
+    """`path`, for Snakemake to read. Its own errors name neither the line nor the cause."""
+    with plain_errors():
+        if Path(path).exists() and not read_document(path):
+            raise BurnishError(
+                f"{path} is empty; delete it, and `burnish init` writes one to start from"
+            )
+    return path
 
 
 def validate(values: Mapping[str, Any], files: Iterable[StrPath] = ()) -> Config:
