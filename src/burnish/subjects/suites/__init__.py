@@ -1,14 +1,18 @@
 """Test suites, in the forms that people keep them."""
 
+from collections import Counter
 from pathlib import Path
 
 from burnish.config.order import SuiteFormat
 from burnish.errors import BurnishError
-from burnish.files import read_text
 from burnish.subjects.suites import corpus, lines, stimpl, table
-from burnish.subjects.suites.case import MAX_TESTS, Case
+from burnish.subjects.suites.case import MAX_TESTS, Case, text_of
 
 __all__ = ["Case", "is_corpus", "read_suite"]
+
+_MAX_FILE_BYTES = 1 << 30
+#: A runner holds a copy for each test, even of a file that tests share.
+_MAX_STREAMS_BYTES = 8 << 30
 
 
 def is_corpus(path: Path, form: SuiteFormat) -> bool:
@@ -20,7 +24,7 @@ def read_suite(path: Path, folder: Path, form: SuiteFormat = "auto") -> list[Cas
     if is_corpus(path, form):
         cases = corpus.read(path)
     else:
-        text = read_text(path)
+        text = text_of(path, _MAX_FILE_BYTES)
         if text.count("\n") > 2 * MAX_TESTS:
             raise BurnishError(f"{path}: too many lines; a suite may have {MAX_TESTS:,} tests")
         if form == "table" or (form == "auto" and table.recognises(path, text)):
@@ -33,4 +37,14 @@ def read_suite(path: Path, folder: Path, form: SuiteFormat = "auto") -> list[Cas
         raise BurnishError(f"{path}: holds no tests")
     if len(cases) > MAX_TESTS:
         raise BurnishError(f"{path}: has {len(cases):,} tests; a suite may have {MAX_TESTS:,}")
+    streams = Counter(stream for case in cases for stream in (case.stdin, case.stdout) if stream)
+    if sum(_size(stream) * uses for stream, uses in streams.items()) > _MAX_STREAMS_BYTES:
+        raise BurnishError(
+            f"{path}: the tests' input and expected output come to more than "
+            f"{_MAX_STREAMS_BYTES >> 30} GiB; order the suite in parts"
+        )
     return cases
+
+
+def _size(stream: bytes | Path) -> int:
+    return len(stream) if isinstance(stream, bytes) else stream.stat().st_size

@@ -4,15 +4,17 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from burnish.errors import BurnishError
+from burnish.files import read_text
 
 MAX_TESTS = 1_000_000
 MAX_STREAM_BYTES = 256 << 20
 MAX_ARGUMENTS = 30_000
 MAX_ARGUMENT_BYTES = 100_000
+MAX_LINE_LENGTH = 1_000_000
 MAX_ID_LENGTH = 1000
 
 #: How a `script` names the program; the runner opens it under this descriptor.
@@ -32,6 +34,8 @@ class Case:
     #: None where the suite gives no expectation, and one is recorded instead.
     stdout: bytes | Path | None = None
     status: int | None = None
+    #: The patterns that `args` were expanded from.
+    globs: tuple[str, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         check_id(self.id)
@@ -42,6 +46,11 @@ class Case:
             raise ValueError(
                 f"a test may have {MAX_ARGUMENTS:,} arguments of {MAX_ARGUMENT_BYTES:,} bytes in all"
             )
+
+
+def check_length(line: str) -> None:
+    if len(line) > MAX_LINE_LENGTH:
+        raise ValueError(f"a line may have {MAX_LINE_LENGTH:,} characters")
 
 
 def check_id(name: str) -> None:
@@ -72,6 +81,12 @@ def content(stream: bytes | Path) -> bytes:
         return stream if isinstance(stream, bytes) else stream.read_bytes()
     except OSError as error:
         raise BurnishError(f"{error.filename}: {error.strerror}") from None
+
+
+def text_of(path: Path, most_bytes: int) -> str:
+    if path.is_file() and path.stat().st_size > most_bytes:
+        raise BurnishError(f"{path}: larger than the limit of {most_bytes >> 30} GiB")
+    return read_text(path)
 
 
 def is_blank_or_comment(line: str) -> bool:

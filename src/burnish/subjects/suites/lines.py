@@ -1,14 +1,24 @@
 """Lists with one test a line: the program's arguments, as they would be typed in a shell."""
 
 import glob
+import os
+import re
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from burnish.subjects.shell import Token, tokenise
-from burnish.subjects.suites.case import PROGRAM, Case, is_blank_or_comment, on_line, stream_file
+from burnish.subjects.suites.case import (
+    PROGRAM,
+    Case,
+    check_length,
+    is_blank_or_comment,
+    on_line,
+    stream_file,
+)
 
-_EXE = "{exe}"
+_EXE = ("{exe}", '"{exe}"')
+#: Python's globs read `[^a]`, `[[:alpha:]]`, `[a"]"]` and `a//*` otherwise than a shell does.
+_SHELLS_OWN_GLOB = re.compile(r"""//|\[[^]]*[:^'"\\]""")
 _REDIRECTIONS = {"<", "0<", ">", "1>", "2>", "2>&"}
 
 
@@ -25,25 +35,35 @@ def read(
 
 def parse(name: str, line: str, folder: Path) -> Case:
     """`{exe}` may be left out when it would come first."""
+    check_length(line)
     tokens = tokenise(line)
-    if not any(token.raw == _EXE for token in tokens):
-        tokens.insert(0, Token(_EXE, _EXE))
+    if not any(token.raw in _EXE for token in tokens):
+        tokens.insert(0, Token(_EXE[0], _EXE[0]))
     if tokens[-1].is_operator and tokens[-1].raw not in (";", "&", ")"):
         raise ValueError(f"nothing follows '{tokens[-1].raw}'")
-    return _simple(name, tokens, folder) or Case(
-        name,
-        args=tuple(word for t in tokens if not t.is_operator for word in _expanded(t, folder)),
-        script=" ".join(PROGRAM if token.raw == _EXE else token.raw for token in tokens),
-    )
+    globs = tuple(token.pattern for token in tokens if token.globs)
+    if simple := _simple(tokens, folder):
+        return Case(name, *simple, globs=globs)
+    words = (word for t in tokens if not t.is_operator for word in _expanded(t, folder))
+    return Case(name, tuple(words), script=as_script(line), globs=globs)
 
 
-def _simple(name: str, tokens: list[Token], folder: Path) -> Case | None:
-    """The test, if it is one command that needs nothing of a shell but redirection and globs."""
+def as_script(line: str) -> str:
+    """The line as it was typed, since a space can change what `$(...)` means."""
+    places = [token for token in tokenise(line) if token.raw in _EXE]
+    for token in reversed(places):
+        line = line[: token.start] + PROGRAM + line[token.start + len(token.raw) :]
+    return line.lstrip(" \t") if places else f"{PROGRAM} {line}"
+
+
+def _simple(tokens: list[Token], folder: Path) -> tuple[tuple[str, ...], bytes | Path, bool] | None:
+    """The arguments, the input and whether stderr joins stdout, if that is all that the line says."""
     first, *rest = tokens
-    if first.raw != _EXE or any(_needs_shell(token, folder) for token in rest):
+    if first.raw not in _EXE or any(_needs_shell(token, folder) for token in rest):
         return None
-    case, args, remaining = Case(name), [], iter(rest)
-    stdout_moved = False
+    args, remaining = [], iter(rest)
+    stdin: bytes | Path = b""
+    merges_stderr = stdout_moved = False
     for token in remaining:
         if not token.is_operator:
             args += _expanded(token, folder)
@@ -52,26 +72,39 @@ def _simple(name: str, tokens: list[Token], folder: Path) -> Case | None:
         if target.is_operator:
             raise ValueError(f"'{token.raw}' is followed by '{target.raw}', not by a file")
         if token.raw.endswith("<"):
-            case = replace(case, stdin=stream_file(folder, target.text))
-        elif token.raw == "2>&" and target.text != "1":
+            stdin = stream_file(folder, target.text)
+        elif _leads_elsewhere(token.raw, target.text):
             return None
         elif token.raw.startswith("2"):
-            case = replace(case, merges_stderr=token.raw == "2>&")
-        elif target.text == "/dev/null" or case.merges_stderr or stdout_moved:
+            merges_stderr = token.raw == "2>&"
+        elif merges_stderr or stdout_moved:
             return None
         else:  # The output is what gets compared, wherever the suite used to keep it.
             stdout_moved = True
-    return replace(case, args=tuple(args))
+    return tuple(args), stdin, merges_stderr
+
+
+def _leads_elsewhere(operator: str, target: str) -> bool:
+    """Whether output goes to another stream or a device, other than by `2>&1` or `2>/dev/null`."""
+    if operator == "2>&":
+        return target != "1"
+    return target.startswith("/dev/") and (operator, target) != ("2>", os.devnull)
 
 
 def _needs_shell(token: Token, folder: Path) -> bool:
     if token.is_operator:
         return token.raw not in _REDIRECTIONS
-    partly_quoted_glob = token.raw != token.text and _expanded(token, folder) != [token.text]
-    return token.expands or token.raw == _EXE or partly_quoted_glob
+    if token.expands or token.raw in _EXE:
+        return True
+    if not (token.globs and _SHELLS_OWN_GLOB.search(token.raw)):
+        return False
+    # If no name even begins like it, every shell leaves it as it is.
+    return bool(_matches(re.split(r"[*?[]", token.text)[0] + "*", folder))
 
 
 def _expanded(token: Token, folder: Path) -> list[str]:
-    if not token.globs or "\0" in token.text:
-        return [token.text]
-    return sorted(glob.glob(token.text, root_dir=folder)) or [token.text]  # noqa: PTH207 (may be absolute)
+    return (_matches(token.pattern, folder) if token.globs else []) or [token.text]
+
+
+def _matches(pattern: str, folder: Path) -> list[str]:
+    return [] if "\0" in pattern else sorted(glob.glob(pattern, root_dir=folder))  # noqa: PTH207 (may be absolute)

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from burnish.subjects.shell import tokenise
 from burnish.subjects.suites import lines
-from burnish.subjects.suites.case import PROGRAM, Case, is_blank_or_comment
+from burnish.subjects.suites.case import Case, check_length, is_blank_or_comment
 
 # Plans often leave a bracket unescaped, so a field ends only where another, or the line's end, follows.
-_FIELD = re.compile(r"\s*-(\w)\s*\[((?:\\.|[^\\])*?)\](?=\s*-\w\s*\[|\s*$)")
+_FIELD = re.compile(r"\s*-(\w)\s*\[((?:\\.|[^\\])*?)\](?=\s*+(?:-\w\s*+\[|$))")
 _KINDS = "PIOFSXC"
 
 
@@ -21,6 +21,7 @@ def recognises(text: str) -> bool:
 
 
 def parse(name: str, line: str, folder: Path) -> Case:
+    check_length(line)
     fields = _fields(line.rstrip())
     command = " ".join(fields["P"])
     for stdin in fields["I"]:
@@ -31,7 +32,7 @@ def parse(name: str, line: str, folder: Path) -> Case:
 
     # The files that a test leaves are part of its result, so they follow its output.
     kept = [f"cat -- {shlex.quote(field.partition('|')[0].strip())}" for field in fields["F"]]
-    run = case.script or " ".join([PROGRAM, *(token.raw for token in tokenise(command))])
+    run = lines.as_script(command)
     script = [*fields["S"], run, "status=$?", *fields["X"], *kept, 'exit "$status"']
     words = [token.text for step in fields["S"] + fields["X"] for token in tokenise(step)]
     return replace(case, args=(*case.args, *words), script="\n".join(script))

@@ -1,0 +1,56 @@
+"""The files that tests may read, as far as their words tell."""
+
+import glob
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from burnish.files import burnishs_own, files_under
+from burnish.subjects.suites.case import Case
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """All below `folder`, but for hidden ones and what Burnish itself writes."""
+    own = tuple(f"{path}/" for path in burnishs_own() if folder in path.parents)
+    return [
+        file
+        for file in files_under(folder)
+        if not (f"{file}/".startswith(own) or "/." in str(file).removeprefix(str(folder)))
+    ]
+
+
+def folders_under(path: Path) -> list[Path]:
+    return [Path(parent) for parent, _, _ in os.walk(path)]
+
+
+def reached(cases: Sequence[Case], folder: Path) -> tuple[list[Path], set[Path]]:
+    """The files that the arguments name, and the folders in which a new file could join them."""
+    words = {word for case in cases for word in case.args}
+    # As in `--in=FILE`, `@FILE` and `-iFILE`.
+    names = words | {word.partition("=")[2] for word in words if "=" in word}
+    names |= {word[1 if word[0] == "@" else 2 :] for word in words if word.startswith(("@", "-"))}
+    starts = {"", ".", "..", *(entry.name for entry in folder.glob("*"))}
+    paths = {folder / name for name in names if name and name.partition("/")[0] in starts}
+
+    files = set(filter(os.path.isfile, paths))
+    folders = {folder, *map(_nearest_folder, {path.parent for path in paths})}
+    for path in paths - files:
+        if _holds_inputs(path, folder):
+            files.update(visible_files(path))
+            folders.update(folders_under(path))
+    for pattern in {up for case in cases for each in case.globs for up in Path(each).parents}:
+        folders.update(folder / name for name in glob.glob(str(pattern), root_dir=folder))  # noqa: PTH207 (may be absolute)
+    return sorted(file for file in files if os.access(file, os.R_OK)), folders
+
+
+def _holds_inputs(path: Path, folder: Path) -> bool:
+    """`.`, `..` and `/tmp` are more often plain words, or places to write to."""
+    if not (path.is_relative_to(folder) and os.path.isdir(path)):  # noqa: PTH112 (Path's raises on a long word)
+        return False
+    real = path.resolve()
+    return not (folder.resolve().is_relative_to(real) or real in burnishs_own())
+
+
+def _nearest_folder(path: Path) -> Path:
+    """Where the next step towards a path that does not exist would appear."""
+    return next(filter(os.path.isdir, [path, *path.parents]))
