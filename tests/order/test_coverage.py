@@ -76,6 +76,17 @@ def test_lcov_in_one_file_or_many():
     assert sets(read_coverage(Path("each"))) == expected
 
 
+def test_lcov_with_a_baseline_and_the_records_of_version_2():
+    baseline = "TN:\nSF:a.c\nDA:1,0\nDA:2,0\nend_of_record\n"
+    test = "#note\nTN:t\nSF:a.c\nVER:1\nFNL:0,1\nFNA:0,1,f\nBRDA:1,e0,f(a, b),3\nDA:1,3\n"
+    assert sets(read_coverage(write("all.info", baseline + test))) == {"t": {0}}
+
+
+def test_coverage_may_lie_in_the_work_folder():
+    write("one.info", "SF:a.c\nDA:1,1\n"), write("results/cache/stamp.json", "{}")
+    assert read_coverage(Path.cwd()).ids == ["one"]
+
+
 @needs("gcov")
 def test_what_gcov_writes():
     write("main.c", BRANCHY)
@@ -97,6 +108,7 @@ def test_what_gcov_writes():
         ("c.txt", "a: 1\na: 2", "line 2: an earlier test is also called 'a'"),
         ("c.info", "SF:a.c\nDA:1,1", "a record names no test"),
         ("c.info", "TN:t\nSF:a.c\nDA:1", "line 3: expected SF"),
+        ("c.csv", "test,a,b,c\nt1,1,0,1\nt2,0,0,1", "this is a matrix of 0 and 1"),
         ("c.json", "{}", "give a folder"),
         ("d/t.json", "{\n,", "t.json, line 2"),
         ("d/t.json", '{"files": 1}', "not what `gcov --json-format` writes"),
@@ -119,11 +131,12 @@ def test_any_text_gives_coverage_or_a_message(text):
 
 
 @needs("cmake")
-def test_ctest_follows_the_costs():
-    order = ["c", "${a}]=", "b"]
+@pytest.mark.parametrize("version", ["3.19", "3.0...3.2"])
+def test_ctest_follows_the_costs(version):
+    order = ["c", "${a}]=", '="é" {x}', "NOT", "+b"]
     write("costs.cmake", ctest_costs([*order, "absent"]))
     tests = "".join(f"add_test(NAME [===[{name}]===] COMMAND true)\n" for name in sorted(order))
-    head = "cmake_minimum_required(VERSION 3.19)\nproject(p NONE)\nenable_testing()\n"
+    head = f"cmake_minimum_required(VERSION {version})\ncmake_policy(SET CMP0110 NEW)\nproject(p NONE)\nenable_testing()\n"
     write("CMakeLists.txt", f"{head}{tests}include(costs.cmake)\n")
     said = subprocess.check_output("cmake -B build && cd build && ctest", shell=True, text=True)
     assert re.findall(r"Start +\d+: (.*)", said) == order

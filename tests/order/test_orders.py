@@ -142,7 +142,13 @@ def test_the_api_orders_a_matrix():
     assert list(order_tests(np.zeros((3, 0)), "nearest")) == [0, 1, 2]
 
 
-@pytest.mark.parametrize("matrix", [[], [1, 0], [["a"]], [[np.nan]]])
+@pytest.mark.parametrize("matrix", [[], [1, 0], [["a"]], [[np.nan]], [[1], [1, 0]]])
 def test_the_api_refuses_what_is_no_matrix(matrix):
     with pytest.raises(BurnishError, match=r"expected|missing"):
         order_tests(matrix)
+
+
+@pytest.mark.parametrize("order", [[0, 2], [-1, 0], [0.5, 1], [[0, 1]]])
+def test_the_api_refuses_what_is_no_order(order):
+    with pytest.raises(BurnishError, match="row numbers from 0 to 1"):
+        path_length([[1], [0]], order)

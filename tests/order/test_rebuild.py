@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from burnish.errors import BurnishError
+from burnish.order.bundle import write_bundle
 from burnish.order.rebuild import rebuild, slotted
-from burnish.order.suitefile import Entry
+from burnish.order.suitefile import Entry, SuiteFile
 from support import write
 
 DOUBLER = """
@@ -49,6 +51,37 @@ def test_a_copy_elsewhere_finds_its_sources(make_bundle):
     write("double.c", DOUBLER.replace("BODY", "3 * n"))
     rebuild(bundle.folder)
     assert results(bundle) == {"1": "fail"}
+
+
+def test_a_copy_elsewhere_replaces_nothing_of_the_users(make_bundle):
+    write("double.c", DOUBLER.replace("BODY", "2 * n"))
+    write("tests.txt", "1\n")
+    bundle = make_bundle(".", sources=["double.c"])
+    write("home/lib/libbuilt.so", ""), write("checkout/lib/mine.c", "mine")
+    write_bundle(
+        Path("checkout"),
+        Path("home"),
+        bundle.suite,
+        SuiteFile.load(bundle.folder / "suite.bin"),
+        True,
+    )
+    assert {file.name for file in Path("checkout/lib").iterdir()} == {"libbuilt.so", "mine.c"}
+    write("other/program", "mine")
+    with pytest.raises(BurnishError, match="other/program is in the way"):
+        rebuild(bundle.folder, to=Path("other"))
+    write(bundle.folder / "origin.json", "<<<<<<< HEAD")
+    with pytest.raises(BurnishError, match=r"origin\.json is damaged"):
+        rebuild(bundle.folder)
+
+
+def test_a_trusted_test_that_begins_to_write_harms_nothing(make_bundle):
+    write("double.c", DOUBLER.replace("BODY", "n"))
+    write("tests.txt", "input.txt\n"), write("input.txt", "mine")
+    bundle = make_bundle(".", sources=["double.c"])
+    write("double.c", DOUBLER.replace("BODY", "remove(argv[1])"))
+    rebuild(bundle.folder, trust=True)
+    bundle.run("--mode", "process")
+    assert Path("input.txt").read_text() == "mine"
 
 
 def test_a_failed_rebuild_keeps_the_runner(make_bundle):

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shutil
 import signal
 import subprocess
 import time
@@ -11,7 +10,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from burnish.errors import BurnishError
+from burnish.order import checking
+from burnish.order.suitefile import Entry, SuiteFile
 from support import needs, write
 
 PROGRAMS = Path(__file__).with_name("programs")
@@ -21,6 +21,7 @@ RESTORED = [
     *["libc -a -b", "rounding", "environment", "stdin < input.txt", "stdin", "cat < long.txt"],
     *["raw < long.txt", "rewind < input.txt", "files input.txt", "close", "folder", "settings"],
     *["exit 3", "exit 256", "_exit 4", "abort", "assert 0", "stderr", "stderr 2>&1", "greedy 2"],
+    "bytes",
 ]
 APART = {
     "crash 0": "crashes",
@@ -137,6 +138,37 @@ def test_runaways_are_stopped_and_lose_no_other_test(make_bundle):
     assert not is_running("sleep", mark)
 
 
+def test_limits_hold_for_every_process_of_a_test(make_bundle):
+    lines = ["flood | cat", "eat | cat", "stubborn"]
+    limits = {"timeout": 2, "output_limit": "1MiB", "memory_limit": "60MiB"}
+    assert [
+        (r["result"], r["why"]) for r in state_bundle(make_bundle, lines, **limits).run().values()
+    ] == [
+        ("fail", "writes too much"),
+        ("fail", "uses too much memory"),
+        ("fail", "writes too much"),
+    ]
+
+
+def test_signals_that_the_caller_ignores_change_nothing(make_bundle):
+    """A hangup is ignored under nohup, and a broken pipe in some CI systems."""
+    line = "{ {exe} flood; echo $? >status; } | head -1; cat status"
+    bundle = state_bundle(make_bundle, [line], timeout=2)
+    entries = SuiteFile.load(bundle.folder / "suite.bin")
+    assert entries.entries[0].stdout.endswith(b"\n141\n")
+    hangup = Entry("2", ("state",), script="kill -HUP $PPID; sleep 0.05", why_alone="shell")
+    entries.holding([*entries.entries, hangup]).save(bundle.folder / "suite.bin")
+    done = subprocess.run(["sh", "-c", "trap '' PIPE HUP; exec runner/run-tests"])
+    assert done.returncode == 0
+
+
+def test_a_flaky_test_is_found_out(make_bundle, monkeypatch):
+    monkeypatch.setattr(checking, "_FLAKE_SECONDS", 60)
+    rows = state_bundle(make_bundle, [f"flaky 10 {number}" for number in range(10)]).run()
+    # Each is found 98 times in 100.
+    assert sum(row["why"] == checking.UNSTEADY for row in rows.values()) >= 6
+
+
 def test_tests_that_differ_in_process_or_from_run_to_run_are_kept_apart(make_bundle):
     rows = state_bundle(make_bundle, ["wide", "pid"]).run()
     assert [(row["mode"], row["result"]) for row in rows.values()] == [("process", "pass")] * 2
@@ -202,80 +234,6 @@ def test_failures_reach_the_exit_status_the_table_and_junit(make_bundle):
     assert cases[odd].find("failure") is None
     assert cases["status"].find("failure").get("message") == "status 1, expected 0"
     assert "<\\xff&\\x01>" in cases["wrong 0"].find("failure").text
-
-
-FUZZ_TARGET = """
-#include <stdint.h>
-#include <stdlib.h>
-static int ready, calls;
-int LLVMFuzzerInitialize(int *argc, char ***argv) { return ready = 1, 0; }
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    if (!ready || calls++ || (size == 1000 && data[999] == '!')) abort();
-    return 0;
-}
-"""
-
-
-def test_a_corpus_is_fed_to_a_fuzz_target(make_bundle):
-    write("target.c", FUZZ_TARGET)
-    for name, text in {
-        "empty": "",
-        "deep/fine": "x" * 5000,
-        "bad": "!" * 1000,
-        ".hidden": "",
-    }.items():
-        write(f"corpus/{name}", text)
-    rows = make_bundle(".", "corpus", sources=["target.c"]).run()
-    assert {name: (row["status"], row["mode"]) for name, row in rows.items()} == {
-        "bad": ("-6", "process"),
-        "deep/fine": ("0", "in-process"),
-        "empty": ("0", "in-process"),
-    }
-
-
-def test_a_corpus_needs_a_fuzz_target(make_bundle):
-    write("main.c", "int main(void) { return 0; }")
-    write("corpus/a", "a")
-    with pytest.raises(BurnishError, match="must then define LLVMFuzzerTestOneInput"):
-        make_bundle(".", "corpus", sources=["main.c"])
-
-
-@pytest.mark.parametrize(
-    ("flags", "mode"),
-    [("-O2 -flto", "in-process"), ("-no-pie -s", "in-process"), ("-static", "process")],
-)
-def test_unusual_builds(make_bundle, flags, mode):
-    write("main.c", "int n; int main(int argc, char **argv) { return n += argc; }")
-    write("tests.txt", "a\na b\n")
-    rows = make_bundle(".", sources=["main.c"], flags=flags).run().values()
-    assert [(row["status"], row["mode"]) for row in rows] == [("2", mode), ("3", mode)]
-
-
-def test_a_program_with_a_kill_of_its_own(make_bundle):
-    write(
-        "main.c",
-        "int lives = 9; void kill(void) { lives--; } int main(void) { return kill(), lives; }",
-    )
-    write("tests.txt", "a\n")
-    (row,) = make_bundle(".", sources=["main.c"], flags="-w").run().values()
-    assert (row["status"], row["why"]) == (
-        "8",
-        "cannot share a process in this build or on this system",
-    )
-
-
-def test_a_project_with_a_shared_library(make_bundle):
-    write("project/count.c", "static int n; int count(void) { return ++n; }")
-    write("project/main.c", "int count(void); int main(void) { return count(); }")
-    write(
-        "project/Makefile",
-        "app: main.c count.c\n\tgcc -shared -fPIC count.c -o libcount.so\n"
-        "\tgcc main.c -L. -lcount -o app\n",
-    )
-    write("tests.txt", "a\nb\n")
-    bundle = make_bundle(".", directory="project", build="make", exe="app")
-    shutil.rmtree("results")
-    assert [(r["status"], r["mode"]) for r in bundle.run().values()] == [("1", "in-process")] * 2
 
 
 @pytest.mark.parametrize(

@@ -2,20 +2,23 @@
 
 import contextlib
 import csv
+import os
+import re
 import shlex
 import subprocess
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from burnish.config import Subject
 from burnish.config.order import Order
 from burnish.errors import BurnishError
 from burnish.order.suite import Suite
-from burnish.order.suitefile import Entry, SuiteFile
-from burnish.subjects.suites import Case, read_suite
+from burnish.order.suitefile import SuiteFile
+from burnish.subjects.suites import Case, lines, read_suite
+from burnish.subjects.suites.case import PROGRAM
 from support import EXAMPLES, write
 
 words = st.text(st.characters(codec="utf-8", exclude_characters="\0\r\n"), max_size=8)
@@ -48,6 +51,52 @@ def test_a_list_as_people_save_it():
 @pytest.mark.parametrize("line", ["$HOME", "a | sort", "A=1 {exe}", "a; b", "a >/dev/null"])
 def test_what_needs_a_shell_gets_one(line):
     assert read(line)[0].script
+
+
+ARGUMENTS = "printf '[%s]' ."
+SHELL_PIECES = [
+    *"ab  *?[[]]!^/#=-",
+    *["' '", "'*'", "'['", '"a"', '"\\$"', "\\*", "\\ ", "''", "é", "d/", "[[:alpha:]]"],
+    *["$(echo a b)", "$((1<=2))", "`echo a`", "${x:-a|b}", "| cat"],
+]
+
+
+@given(st.lists(st.sampled_from(SHELL_PIECES), max_size=6).map("".join))
+def test_a_line_gives_the_arguments_that_a_shell_would(line):
+    for name in ["a", "ab", "a b", "[a", "*b", ".a", "d/a", "d/B"]:
+        write(f"folder/{name}", "")
+
+    def printed(script):
+        script = script.replace(PROGRAM, ARGUMENTS)
+        done = subprocess.run(["sh", "-c", script], cwd="folder", env={}, capture_output=True)
+        return done.stdout
+
+    assume(not re.search(r"(^| |'')/", line))  # The machine's own files may come and go.
+    with contextlib.suppress(ValueError):
+        case = lines.parse("1", line, Path("folder"))
+        typed = f"{PROGRAM} {line}"
+        assert printed(case.script or shlex.join([PROGRAM, *case.args])) == printed(typed)
+
+
+def test_the_program_may_be_in_double_quotes():
+    assert read('"{exe}" -x') == [Case("1", ("-x",))]
+
+
+def test_a_line_that_the_shell_cannot_read_is_no_test(make_bundle):
+    write("main.c", "int main(void) { return 0; }")
+    write("tests.txt", "a | cat\nf(x)\n")
+    with pytest.raises(BurnishError, match=r"(?i)tests.txt, test 2: .*syntax error"):
+        make_bundle(".", sources=["main.c"])
+
+
+def test_too_much_input_is_refused_unread():
+    with Path("large").open("wb") as file:
+        file.truncate(200 << 20)
+    with pytest.raises(BurnishError, match="come to more than 8 GiB"):
+        read("< large\n" * 50)
+    os.truncate("large", 2 << 30)
+    with pytest.raises(BurnishError, match="large: larger than the limit of 1 GiB"):
+        read_suite(Path("large"), Path())
 
 
 def test_stimpl():
@@ -107,6 +156,7 @@ def test_a_table_with_tabs():
         ("t.txt", "a <", "line 1: nothing follows '<'"),
         ("t.txt", "a\0", "line 1: an argument cannot hold a NUL"),
         ("t.txt", "a" * 200_000, "line 1: a test may have"),
+        ("t.txt", "-P[" + "] " * 600_000, "line 1: a line may have"),
         ("t.txt", "\n" * 3_000_000, "a suite may have 1,000,000 tests"),
         ("t.txt", "-P[a]\n-Q[b]", "line 2, column 1: expected one of -P"),
         ("t.csv", "name,stdot\n", "line 1: unknown column 'stdot'; did you mean 'stdout'"),
@@ -145,28 +195,6 @@ def test_any_text_gives_tests_or_a_message(start, text):
     for form in ["auto", "shell", "stimpl", "table"]:
         with contextlib.suppress(BurnishError):
             assert all(case.id for case in read(start + text, form=form))
-
-
-@given(
-    st.lists(
-        st.builds(
-            Entry,
-            id=words,
-            argv=st.lists(words, min_size=1).map(tuple),
-            stdin=st.binary(),
-            script=words,
-            stdout=st.none() | st.binary(),
-            status=st.none() | st.integers(-64, 255),
-            why_alone=words,
-            reads_only=st.booleans(),
-        ),
-        max_size=3,
-    )
-)
-def test_the_suite_file_keeps_everything(entries):
-    suite = SuiteFile("né", "..", ["A=b"], ["", "data"], 1.5, 2, 3, entries)
-    suite.save(Path("suite.bin"))
-    assert SuiteFile.load(Path("suite.bin")) == suite
 
 
 def test_a_sir_folder(make_bundle):

@@ -36,9 +36,9 @@ class Pretended(Track):
         return results
 
 
-def timed(track, **settings):
+def timed(track, pass_s=0.01, **settings):
     candidates = Candidates(orders=ORDERS, lengths={}, heat_maps={}, threshold=None)
-    speed_up = SpeedUp(machine=machine_type(), seconds={}, pass_s=0.01)
+    speed_up = SpeedUp(machine=machine_type(), seconds={}, pass_s=pass_s)
     return time_orders(track, candidates, speed_up, Order(**settings), Path("rounds"))
 
 
@@ -76,6 +76,14 @@ def test_the_budget_bounds_the_passes():
     track = Pretended()
     timed(track, budget=5)
     assert 400 < len(track.passes) <= 500
+
+
+def test_a_suite_too_slow_for_the_budget_is_not_timed():
+    track = Pretended()
+    timings = timed(track, pass_s=60)
+    assert (track.passes, timings.favourite) == ([], "own")
+    timed(track, pass_s=60, budget=timings.budget_needed_s)
+    assert len(track.passes) * 60 == timings.budget_needed_s
 
 
 def test_rounds_from_another_machine_are_refused(monkeypatch):

@@ -42,11 +42,17 @@ def order_tests(
 
 def path_length(coverage: ArrayLike, order: ArrayLike, *, packed: bool = False) -> int:
     """The blocks that differ between neighbours, summed along `order`."""
-    return _traces(coverage, packed).length(np.asarray(order))
+    traces, rows = _traces(coverage, packed), np.asarray(order)
+    if rows.ndim != 1 or not np.isin(rows, range(len(traces.of_test))).all():
+        raise BurnishError(f"expected row numbers from 0 to {len(traces.of_test) - 1} as the order")
+    return traces.length(rows.astype(int))
 
 
 def _traces(coverage: ArrayLike, packed: bool) -> Traces:
-    matrix = np.asarray(coverage)
+    try:
+        matrix = np.asarray(coverage)
+    except ValueError:
+        raise BurnishError("expected rows of equal length, with a value for each block") from None
     if matrix.ndim != 2 or not len(matrix):
         raise BurnishError(f"expected a row for each test, not an array of shape {matrix.shape}")
     if matrix.dtype.kind not in "biuf" or (packed and matrix.dtype != np.uint8):

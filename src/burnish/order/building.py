@@ -3,18 +3,16 @@
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
-
-from elftools.elf.elffile import ELFFile
 
 from burnish.errors import BurnishError
-from burnish.files import digest, file_digest, scratch
+from burnish.files import digest, file_digest, files_under, scratch
 from burnish.order.suite import Suite
 from burnish.process.native import compiled
 from burnish.records import Record
 from burnish.subjects.sources import program_name
 from burnish.toolchain.builder import Builder
 from burnish.toolchain.compiler import Compiler
+from burnish.toolchain.elf import global_symbols
 from burnish.toolchain.planning import open_builder
 from burnish.toolchain.recipe import Build, Recipe
 
@@ -24,9 +22,10 @@ PROGRAM, RUNNER = "program", "run-tests"
 #: The subject's own objects, compiled once for both the program and the runner.
 _UNCHANGED = Recipe(only=())
 #: An allocator is meant to be replaced, and the linker gives a program its own copy of the variables.
-_MAY_BE_REDEFINED = {"malloc", "calloc", "free", "stdin", "stdout", "stderr", "environ"} | {
-    "program_invocation_name",
-    "program_invocation_short_name",
+#: Before glibc 2.33 it also got a copy of the `stat` functions.
+_MAY_BE_REDEFINED = {
+    *["malloc", "calloc", "free", "stdin", "stdout", "stderr", "environ"],
+    *["program_invocation_name", "program_invocation_short_name", "stat", "fstat", "lstat"],
 }
 _TRACING_FLAGS = {
     "gcc": ("-fsanitize-coverage=trace-pc",),
@@ -65,10 +64,11 @@ def build_runner(suite: Suite, folder: Path, threads: int = 1) -> Built:
         program = _build(suite, builder, _UNCHANGED).require(f"building {suite.name}")
         _install(program, folder)
         runner = unlinked_runner()
-        if not any(map(_owns_the_process, builder.plan.own_flags)) and not _clashes(program):
+        if not any(map(_owns_the_process, builder.plan.own_flags)):
             hooks = [_object("runner.c"), "-Wl,--wrap=__libc_start_main,-z,now"]
             linked = _build(suite, builder, _UNCHANGED, hooks)
-            runner = linked.require(f"linking the runner into {suite.name}").program
+            if not _clashes(linked.require(f"linking the runner into {suite.name}")):
+                runner = linked.program
         shutil.copy(runner, folder / RUNNER)
         return Built(compiler=builder.plan.compiler, program_name=program_name(suite.subject))
 
@@ -89,22 +89,23 @@ def _owns_the_process(flag: str) -> bool:
     return flag in ("-static", "-static-pie", "-pg") or flag.startswith("-fsanitize=")
 
 
-def _clashes(program: Build) -> bool:
-    """Whether it has its own `kill`, say, which the runner would call in place of the C library's."""
-    wanted = _global_symbols(Path(_object("runner.c")), defined=False) - _MAY_BE_REDEFINED
-    return bool(wanted & _global_symbols(program.program, defined=True))
+def _clashes(linked: Build) -> bool:
+    """Whether the runner would call the program's own `kill`, say, in place of the C library's.
+
+    That shows in the runner's imports, even if the program is stripped, or the call is wrapped.
+    """
+    wanted = global_symbols(Path(_object("runner.c")), defined=False) - _MAY_BE_REDEFINED
+    imported = global_symbols(linked.program, defined=False)
+    own = {
+        name.removeprefix("__wrap_")
+        for file in [linked.program, *_libraries(linked)]
+        for name in global_symbols(file, defined=True)
+    }
+    return any(not name.startswith("_") for name in wanted - (imported - own))
 
 
-def _global_symbols(path: Path, defined: bool) -> set[str]:
-    with path.open("rb") as file:
-        table: Any = ELFFile(file).get_section_by_name(".symtab")
-        return {
-            symbol.name
-            for symbol in (table.iter_symbols() if table else [])
-            if symbol["st_info"]["bind"] == "STB_GLOBAL"
-            and (symbol["st_shndx"] != "SHN_UNDEF") == defined
-            and not symbol.name.startswith("_")
-        }
+def _libraries(build: Build) -> list[Path]:
+    return files_under(Path(build.folder, "lib"))
 
 
 def _build(suite: Suite, builder: Builder, recipe: Recipe, extra: Sequence[str] = ()) -> Build:
@@ -122,5 +123,5 @@ def _build(suite: Suite, builder: Builder, recipe: Recipe, extra: Sequence[str] 
 def _install(build: Build, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     shutil.copy(build.program, folder / PROGRAM)
-    if any(Path(build.folder, "lib").iterdir()):
+    if _libraries(build):
         shutil.copytree(Path(build.folder, "lib"), folder / "lib", dirs_exist_ok=True)

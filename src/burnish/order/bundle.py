@@ -1,14 +1,13 @@
 """The folder that a user takes to CI: the runner, the program, and the tests in their order."""
 
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from burnish.errors import BurnishError
-from burnish.files import replacing
-from burnish.order.suite import Suite, absolute
+from burnish.files import copy_file, files_under
+from burnish.order.suite import Suite
 from burnish.order.suitefile import Entry, SuiteFile
 from burnish.records import Record
 from burnish.subjects.suites import Case
@@ -25,11 +24,11 @@ class Origin(Record):
     keeps_own_order: bool
 
     def suite_at(self, folder: Path) -> Suite:
-        base = str(absolute(self.suite.subject.base, folder))
-        return self.suite.but(
-            subject=self.suite.subject.model_copy(update={"base": base}),
-            tests=absolute(str(self.suite.tests), folder),
-            folder=absolute(str(self.suite.folder), folder),
+        suite, subject = self.suite, self.suite.subject
+        return suite.but(
+            subject=subject.model_copy(update={"base": str((folder / subject.base).resolve())}),
+            tests=(folder / suite.tests).resolve(),
+            folder=(folder / suite.folder).resolve(),
         )
 
 
@@ -46,9 +45,8 @@ def write_bundle(
         subject=subject, tests=Path(relative(suite.tests)), folder=Path(relative(suite.folder))
     )
     # A user's copy of the folder may hold other files too, so files are replaced one by one.
-    for built in home.iterdir():
-        with replacing(folder / built.name) as partial:
-            (shutil.copytree if built.is_dir() else shutil.copy)(built, partial)
+    for built in files_under(home):
+        copy_file(built, folder / built.relative_to(home))
     Origin(suite=origin, keeps_own_order=keeps_own_order).save(folder / ORIGIN_FILE)
     replace(tests, folder=relative(suite.folder)).save(folder / SUITE_FILE)
 
@@ -70,6 +68,6 @@ def with_given_expectations(entries: Iterable[Entry], cases: Iterable[Case]) -> 
         # Text in a table's cell may be written without its final newline.
         if isinstance(case.stdout, bytes) and entry.stdout != case.stdout:
             stdout = case.stdout.removesuffix(b"\n") + b"\n"
-        yield replace(
-            entry, stdout=stdout, status=entry.status if case.status is None else case.status
-        )
+        status = entry.status if case.status is None else case.status
+        is_same = (stdout, status) == (entry.stdout, entry.status)
+        yield entry if is_same else replace(entry, stdout=stdout, status=status)

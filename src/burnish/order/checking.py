@@ -1,23 +1,35 @@
 """Finds out which tests give the same result in a shared process as in one of their own."""
 
 import os
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import takewhile
+from pathlib import Path
 
+from burnish.errors import BurnishError
 from burnish.order.runner import Run, Runner
 from burnish.order.suite import Suite
 from burnish.order.suitefile import Entry, SuiteFile
 from burnish.process.launcher import clean_environment
-from burnish.subjects.suites.case import MAX_STREAM_BYTES, content
+from burnish.subjects.suites.case import MAX_STREAM_BYTES, Case, content
 
 NEEDS_SHELL = "needs a shell"
 UNSTEADY = "gives a different result each time"
 _ONLY_IN_PROCESS = "reaches a limit in-process"
 #: Further runs of a test that is kept apart, to see whether its result is steady.
-_REPEATS = 2
+_LEAST_REPEATS = 2
+#: So many runs show a test that is wrong one time in ten, 99 times in 100.
+_FLAKE_REPEATS = 44
+_FLAKE_SECONDS = 1
 
 
 def unchecked(suite: Suite, program_name: str) -> SuiteFile:
     """The suite with no expectations, and nothing known of how its tests behave."""
+    cases, shared_content = suite.cases(), cache(content)
+    _require_shell_syntax(suite.tests, cases)
     # The runner hands on the search paths of wherever it is run.
     fixed = {name: value for name, value in clean_environment().items() if "PATH" not in name}
     return SuiteFile(
@@ -32,32 +44,62 @@ def unchecked(suite: Suite, program_name: str) -> SuiteFile:
             Entry(
                 id=case.id,
                 argv=(program_name, *case.args),
-                stdin=content(case.stdin),
+                stdin=shared_content(case.stdin),
                 merges_stderr=case.merges_stderr,
                 script=case.script,
                 why_alone=NEEDS_SHELL if case.script else "",
             )
-            for case in suite.cases()
+            for case in cases
         ],
     )
+
+
+def _require_shell_syntax(tests: Path, cases: Sequence[Case]) -> None:
+    """The shell's complaint would otherwise be recorded as what the test should do."""
+
+    def complaint(script: str) -> str:
+        done = subprocess.run(["/bin/sh", "-n"], input=os.fsencode(script), capture_output=True)
+        return os.fsdecode(done.stderr).strip() if done.returncode else ""
+
+    scripted = [case for case in cases if case.script]
+    if scripted and complaint("\n".join(f"(\n{case.script}\n)" for case in scripted)):
+        for case in scripted:
+            if text := complaint(case.script):
+                raise BurnishError(f"{tests}, test {case.id}: {text}")
 
 
 def checked(runner: Runner, suite: SuiteFile, jobs: int = 1) -> SuiteFile:
     """The suite, expecting what real processes did, and with every doubtful test kept apart."""
     # In-process first: that cannot harm any file, and it shows which tests might.
     entries = list(map(_probed, suite.entries, runner.record(suite, "in-process", jobs)))
-    entries = list(map(_recorded, entries, runner.record(suite.holding(entries), "process", jobs)))
+    runs, changed = runner.survey(suite.holding(entries), jobs)
+    suite = suite.copying(_to_copy(changed, runner.folder.resolve()))
+    entries = list(map(_recorded, entries, runs))
     # Both ways round, so that each test follows two different ones.
-    for _ in ("backwards", "forwards"):
+    for is_forwards in (False, True):
         entries.reverse()
-        entries = list(map(_compared, entries, runner.record(suite.holding(entries), "in-process")))
+        file = runner.placed(suite.holding(entries))
+        for _ in _repeats(1, _FLAKE_REPEATS if is_forwards else 1):
+            entries = list(map(_compared, entries, runner.record_file(file, "in-process")))
 
     apart = [i for i, entry in enumerate(entries) if entry.why_alone and entry.ends]
-    for _ in range(_REPEATS if apart else 0):
+    for _ in _repeats(_LEAST_REPEATS, _FLAKE_REPEATS) if apart else []:
         runs = runner.record(suite.holding(entries[i] for i in apart), "process", jobs)
         for index, run in zip(apart, runs, strict=True):
             entries[index] = _repeated(entries[index], run)
     return suite.holding(entries)
+
+
+def _repeats(least: int, most: int) -> Iterator[int]:
+    """Counts to `least`, and then on for as long as that is cheap."""
+    deadline = time.monotonic() + _FLAKE_SECONDS
+    return takewhile(lambda number: number < least or time.monotonic() < deadline, range(most))
+
+
+def _to_copy(changed: set[Path], folder: Path) -> list[str]:
+    """A path that does not exist makes the runner give tests their own folders on the way to it."""
+    paths = {path if os.path.lexists(path) else path.with_name("*") for path in changed}
+    return sorted(os.path.relpath(path, folder) for path in paths - {folder / "*"})
 
 
 def _probed(entry: Entry, run: Run) -> Entry:
@@ -77,7 +119,7 @@ def _recorded(entry: Entry, run: Run) -> Entry:
 
 
 def _compared(entry: Entry, run: Run) -> Entry:
-    if entry.why_alone or run.passed:
+    if run.passed or entry.why_alone:
         return entry
     apart = replace(entry, why_alone=run.why, reads_only=False)
     return apart if apart.ends else replace(apart, why_alone=_ONLY_IN_PROCESS)

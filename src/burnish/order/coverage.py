@@ -14,15 +14,17 @@ from typing import Any
 import numpy as np
 
 from burnish.errors import BurnishError
-from burnish.files import files_under, read_text
+from burnish.files import read_text
 from burnish.order.sketches import sketch
 from burnish.order.visits import Visit, Visits
-from burnish.subjects.suites.case import MAX_TESTS, check_id, is_blank_or_comment, on_line
+from burnish.subjects.suites.case import MAX_TESTS, check_id, is_blank_or_comment, on_line, text_of
+from burnish.subjects.suites.reach import visible_files
 
 _SUFFIX = re.compile(r"(\.gcov)?\.json(\.gz)?$|\.info$|\.lcov$")
-_LCOV_START = re.compile(r"^\s*SF:", re.MULTILINE)
-_NAMED = re.compile(r"\s*(.+?)\s*:(?:\s+|$)(.*)")
+_LCOV_START = re.compile(r"^[ \t]*SF:", re.MULTILINE)
+_NAMED = re.compile(r"(.+?):(?:\s|$)")
 _HIGHEST_COUNT = 2**62
+_MAX_FILE_BYTES = 4 << 30
 
 
 @dataclass
@@ -59,9 +61,9 @@ def _visit(counts: _Counts, numbers: dict[Hashable, int]) -> Visit:
 
 def _folder(folder: Path) -> Iterator[tuple[str, _Counts]]:
     tests = defaultdict(list)
-    for file in files_under(folder):
+    for file in visible_files(folder):
         first, *deeper = file.relative_to(folder).parts
-        if _SUFFIX.search(file.name) and not first.startswith("."):
+        if _SUFFIX.search(file.name):
             tests[first if deeper else _SUFFIX.sub("", first)].append(file)
     for name, files in tests.items():
         counts = _Counts()
@@ -69,7 +71,7 @@ def _folder(folder: Path) -> Iterator[tuple[str, _Counts]]:
             if ".json" in file.suffixes[-2:]:
                 _add_gcov(file, counts)
             else:
-                for part in _lcov_tests(file, read_text(file)).values():
+                for part in _lcov_tests(file, text_of(file, _MAX_FILE_BYTES)).values():
                     counts.lines.update(part.lines)
                     counts.branches.update(part.branches)
         yield name, counts
@@ -81,11 +83,12 @@ def _file(path: Path) -> Iterator[tuple[str, _Counts]]:
             f"{path}: gcov's JSON describes one run; give a folder with a file or a subfolder for "
             "each test"
         )
-    text = read_text(path)
+    text = text_of(path, _MAX_FILE_BYTES)
     if not _LCOV_START.search(text):
         return _id_lines(path, text)
     tests = _lcov_tests(path, text)
-    if "" in tests:
+    # What `lcov --initial` adds has no name, and no line that was run.
+    if tests.pop("", _Counts()).lines.total():
         raise BurnishError(
             f"{path}: a record names no test; use lcov's --test-name, or give a folder with a "
             "file for each test"
@@ -96,18 +99,26 @@ def _file(path: Path) -> Iterator[tuple[str, _Counts]]:
 def _id_lines(path: Path, text: str) -> Iterator[tuple[str, _Counts]]:
     if text.count("\n") > 2 * MAX_TESTS:
         raise BurnishError(f"{path}: too many lines; a suite may have {MAX_TESTS:,} tests")
-    names = set()
+    names, matrix_rows = set(), 0
     for number, line in enumerate(text.split("\n"), start=1):
         if is_blank_or_comment(line):
             continue
-        named = _NAMED.fullmatch(line) if ":" in line else None
-        name, ids = named.groups() if named else (str(number), line)
+        named = _NAMED.match(line) if ":" in line else None
+        name, rest = (named[1].strip(), line[named.end() :]) if named else (str(number), line)
         with on_line(path, number):
             check_id(name)
             if name in names:
                 raise ValueError(f"an earlier test is also called '{name}'")
         names.add(name)
-        yield name, _Counts(Counter(ids.replace(",", " ").replace(";", " ").split()))
+        counts: Counter[Hashable] = Counter(rest.replace(",", " ").replace(";", " ").split())
+        # A row of a matrix has at most a name besides.
+        matrix_rows += counts["0"] + counts["1"] >= max(3, counts.total() - 1)
+        yield name, _Counts(counts)
+    if 2 * matrix_rows > len(names):
+        raise BurnishError(
+            f"{path}: this is a matrix of 0 and 1; list the ids of the blocks that each test "
+            "visits, or give the matrix to burnish.api.order_tests"
+        )
 
 
 def _lcov_tests(path: Path, text: str) -> dict[str, _Counts]:

@@ -1,5 +1,6 @@
 """A summary in a few lines, for the terminal and the report."""
 
+import math
 import shlex
 from pathlib import Path
 from typing import Any
@@ -46,12 +47,18 @@ def choice(summary: Summary) -> str:
     timed = (summary["timings"] or {"orders": {}})["orders"].get(favourite)
     if not timed:
         label = "the suite's own order" if name == "own" else f"'{name}'"
-        return f"{label}; {'too few tests pass in-process to time' if summary['runner'] else 'not timed'}"
+        return f"{label}; {_why_untimed(summary)}"
     gain = saving(timed["saving_over_own"])
     if name == "own":
         return f"the suite's own order is kept; the best other, '{favourite}', saves {gain}"
     doubt = "" if summary["verdict"] == "improved" else ", which is no sure gain"
     return f"'{name}' saves {gain} over the suite's own order{doubt}"
+
+
+def _why_untimed(summary: Summary) -> str:
+    if needed := summary.get("budget_needed_s"):
+        return f"not timed, which would take a `budget` of {math.ceil(needed / 60)} min"
+    return "too few tests pass in-process to time" if summary["runner"] else "not timed"
 
 
 def runner_command(path: Path, summary: Summary) -> str:
@@ -99,6 +106,7 @@ def _runner_blocks(path: Path, summary: Summary) -> dict[str, list[str]]:
         ],
         "Failed": _listed(runner["failed"], "do not give the expected result"),
         "Changed": _listed(runner["expectations_changed"], "now expect another result than before"),
+        "Unsteady": _listed(runner.get("unsteady", []), "do not always give the same result"),
         "Note": [f"{count:,} {text}" for text, count in warnings.items() if count],
     }
 

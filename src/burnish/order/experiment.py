@@ -6,14 +6,15 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Self
 
-from burnish.config import Config
+from burnish.config import Config, Subject
 from burnish.config.order import Order
 from burnish.errors import BurnishError
-from burnish.files import digest, files_under
+from burnish.files import digest
 from burnish.order.building import runtime_digest
 from burnish.order.runner import Runner, open_runner
-from burnish.order.suite import Suite, absolute
+from burnish.order.suite import Suite
 from burnish.records import Record
+from burnish.subjects.suites.reach import visible_files
 from burnish.toolchain.dependencies import contents, stamped
 from burnish.toolchain.fingerprint import fingerprint
 
@@ -37,7 +38,7 @@ class Experiment(Record):
     def plan(cls, name: str, config: Config) -> Self:
         settings = config.order[name]
         if settings.coverage:
-            path = absolute(settings.coverage, absolute(settings.base or "."))
+            path = Subject.model_construct(base=settings.base or ".").path(settings.coverage)
             return cls(name=name, settings=settings, coverage=path, tests_key=_coverage_key(path))
         has_valgrind = shutil.which("valgrind") is not None
         if settings.simulate and not has_valgrind:
@@ -120,6 +121,6 @@ class Experiment(Record):
 def _coverage_key(path: Path) -> str:
     if not path.exists():
         raise BurnishError(f"{path}: no such file or folder (named in 'coverage')")
-    files = files_under(path)
+    files = visible_files(path)
     names = [file.relative_to(path) for file in files]
     return stamped(["coverage", files], lambda: (digest(names, contents(files)), files))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from burnish.errors import BurnishError
 from burnish.files import scratch
-from burnish.order.building import build_runner
+from burnish.order.building import PROGRAM, RUNNER, build_runner
 from burnish.order.bundle import (
     ORIGIN_FILE,
     SUITE_FILE,
@@ -34,8 +34,13 @@ def rebuild(folder: Path, record: bool = False, trust: bool = False, to: Path | 
     folder, to = folder.resolve(), (to or folder).resolve()
     if not (folder / ORIGIN_FILE).exists():
         raise BurnishError(f"{folder} is not a runner's folder: it has no {ORIGIN_FILE}")
-    origin = Origin.load(folder / ORIGIN_FILE)
-    suite, before = origin.suite_at(folder), SuiteFile.load(folder / SUITE_FILE).entries
+    _require_room(to)
+    try:
+        origin = Origin.load(folder / ORIGIN_FILE)
+    except ValueError:
+        raise BurnishError(f"{folder / ORIGIN_FILE} is damaged; run the workflow again") from None
+    suite, old = origin.suite_at(folder), SuiteFile.load(folder / SUITE_FILE)
+    before = old.entries
     known = {entry.action: entry for entry in before}
     with scratch() as work, contextlib.chdir(work):
         built = build_runner(suite, work / "home", usable_cores())
@@ -43,9 +48,13 @@ def rebuild(folder: Path, record: bool = False, trust: bool = False, to: Path | 
         trusted = known if trust and not record else {}
         with open_runner(work / "home", suite.folder) as runner:
             doubtful = tests.holding(e for e in tests.entries if e.action not in trusted)
-            fresh = iter(checked(runner, doubtful, usable_cores()).entries)
+            found = checked(runner, doubtful.copying(old.inputs if trusted else []), usable_cores())
+        fresh = iter(found.entries)
+        # The edit may have made a test write files, so it is no longer known only to read.
         entries = [
-            replace(trusted[e.action], id=e.id, argv=e.argv) if e.action in trusted else next(fresh)
+            replace(trusted[e.action], id=e.id, argv=e.argv, script=e.script, reads_only=False)
+            if e.action in trusted
+            else next(fresh)
             for e in tests.entries
         ]
         cases = suite.cases()
@@ -54,10 +63,18 @@ def rebuild(folder: Path, record: bool = False, trust: bool = False, to: Path | 
         entries = list(with_given_expectations(entries, cases))
         if not origin.keeps_own_order:
             entries = slotted(entries, before)
-        write_bundle(to, work / "home", suite, tests.holding(entries), origin.keeps_own_order)
+        write_bundle(to, work / "home", suite, found.holding(entries), origin.keeps_own_order)
     added = sum(entry.action not in known for entry in entries)
     alone = sum(bool(entry.why_alone) for entry in entries)
     return f"{suite.name}: {len(entries)} tests, {added} of them new; {alone} need a process of their own"
+
+
+def _require_room(folder: Path) -> None:
+    """Only a runner's own files may be replaced."""
+    if not (folder / SUITE_FILE).exists():
+        for name in (PROGRAM, RUNNER, ORIGIN_FILE):
+            if (folder / name).exists():
+                raise BurnishError(f"{folder / name} is in the way; give --to another folder")
 
 
 def _expecting(old: Entry | None, new: Entry, case: Case) -> Entry:

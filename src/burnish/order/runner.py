@@ -70,16 +70,25 @@ class Runner:
 
     def record(self, suite: SuiteFile, mode: Mode, jobs: int = 1) -> list[Run]:
         """A run for each of the suite's entries."""
+        return self.record_file(self.placed(suite), mode, jobs)
+
+    def survey(self, suite: SuiteFile, jobs: int = 1) -> tuple[list[Run], set[Path]]:
+        """Runs in real processes, and the paths that they changed in their private folders."""
+        changes = self.shell.folder / "changes"
+        runs = self.record_file(self.placed(suite), "process", jobs, "--survey", changes)
+        return runs, set(map(Path, set(os.fsdecode(changes.read_bytes()).split("\0")[:-1])))
+
+    def record_file(self, suite: Path, mode: Mode, jobs: int = 1, *more: StrPath) -> list[Run]:
         recording = self.shell.folder / "recording"
         options = ["--mode", mode, "--jobs", str(jobs), "--record", str(recording)]
-        self.start("--suite", self.placed(suite), *options).require("the runner")
+        self.start("--suite", suite, *options, *more).require("the runner")
         runs = {}
         with recording.open("rb") as file:
             while head := file.read(_RECORDED.size):
                 index, status, passed, kernel, stopped, *sizes = _RECORDED.unpack(head)
                 why, stdout, trace = map(file.read, sizes)
                 runs[index] = Run(status, passed, kernel, stopped, why.decode(), stdout, trace)
-        return [runs[index] for index in range(len(suite.entries))]
+        return [runs[index] for index in range(len(runs))]
 
 
 @contextmanager

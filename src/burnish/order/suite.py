@@ -12,6 +12,7 @@ from burnish.files import digest, files_under
 from burnish.records import Record
 from burnish.subjects.sources import existing
 from burnish.subjects.suites import Case, is_corpus, read_suite, sir
+from burnish.subjects.suites.reach import folders_under, reached
 from burnish.toolchain.dependencies import contents, stamped
 
 
@@ -34,20 +35,20 @@ class Suite(Record):
             )
         if subject.csmith:
             raise BurnishError(f"order.{name}: a Csmith program has no tests to order")
-        base = absolute(order.base) if order.base else subject.path()
+        path_of = subject.model_copy(update={"base": order.base or subject.base}).path
         root = subject.path(subject.sir) if subject.sir else None
         if root:
             subject = sir.as_sources(subject, order.sir_version)
         elif order.sir_version:
             raise BurnishError(f"order.{name}: 'sir_version' goes with a subject from SIR")
         if order.tests:
-            tests = absolute(order.tests, base)
+            tests = path_of(order.tests)
         elif root:
             tests = sir.universe(root)
         else:
             raise BurnishError(f"order.{name}: name the tests with 'tests' (--tests)")
         folder = sir.tests_folder(root) if root else tests.parent
-        if order.directory and not (folder := absolute(order.directory, base)).is_dir():
+        if order.directory and not (folder := path_of(order.directory)).is_dir():
             raise BurnishError(f"{folder}: no such folder (named in 'directory')")
         return cls(
             name=name,
@@ -75,10 +76,9 @@ class Suite(Record):
 
         def compute() -> tuple[list[str], list[Path]]:
             cases = self.cases()
-            words = {self.folder / word for case in cases for word in case.args}
-            named = sorted(filter(os.path.isfile, words))
-            streams = [stream for case in cases for stream in (case.stdin, case.stdout)]
-            files = sorted({stream for stream in streams if isinstance(stream, Path)})
+            named, folders = reached(cases, self.folder)
+            streams = {stream for case in cases for stream in (case.stdin, case.stdout)}
+            files = [stream for stream in streams if isinstance(stream, Path)]
             known = dict(zip(files, contents(files), strict=True))
 
             def name(stream: bytes | Path | None) -> str:
@@ -86,14 +86,12 @@ class Suite(Record):
 
             runs = [(c.id, c.args, name(c.stdin), c.merges_stderr, c.script) for c in cases]
             expected = [(name(case.stdout), case.status) for case in cases]
+            read = [*named, *inputs]
+            # Relative, so that a checkout can move.
+            places = [os.path.relpath(path, self.folder) for path in [self.tests.parent, *read]]
             # A folder's stamp changes when a file is added, which a corpus or a glob must notice.
-            folders = {self.folder, *(file.parent for file in [*named, *files])}
-            watched = [self.tests, *named, *files, *inputs, *folders]
-            return [digest(runs, contents([*named, *inputs])), digest(expected)], watched
+            watched = [self.tests, *folders_under(self.tests), *read, *files, *folders]
+            return [digest(runs, places, contents(read)), digest(expected)], watched
 
-        runs, expected = stamped(["suite", self.tests, self.format, self.folder, inputs], compute)
+        runs, expected = stamped(["tests", self.tests, self.format, self.folder, inputs], compute)
         return runs, expected
-
-
-def absolute(name: str, base: Path = Path()) -> Path:
-    return Path(os.path.abspath(base / os.path.expanduser(name)))  # noqa: PTH100, PTH111 (keeps links)

@@ -4,7 +4,6 @@ import hashlib
 import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from enum import IntFlag
 from pathlib import Path
 from string import ascii_letters, digits
 from typing import Self
@@ -22,7 +21,9 @@ _COMPARED_INPUT = 1024
 _SHAPES = bytes.maketrans((ascii_letters + digits).encode(), b"a" * 52 + b"0" * 10)
 
 
-class _Flag(IntFlag):
+class _Flag:
+    """Plain numbers: an `IntFlag`'s arithmetic would take most of the time to write a suite."""
+
     CHECK_STATUS = 1
     CHECK_STDOUT = 2
     MERGE_STDERR = 4
@@ -56,8 +57,8 @@ class Entry:
 
     @property
     def action(self) -> tuple[object, ...]:
-        """Equal for tests that do the same, whatever they are called."""
-        return self.argv[1:], self.stdin, self.merges_stderr, self.script
+        """Equal for tests that do the same, whatever they are called and however they are spaced."""
+        return self.argv[1:], self.stdin, self.merges_stderr, self.script.replace(" ", "")
 
     @property
     def likeness(self) -> tuple[bytes, bytes]:
@@ -82,6 +83,9 @@ class SuiteFile:
     def holding(self, entries: Iterable[Entry]) -> Self:
         return replace(self, entries=list(entries))
 
+    def copying(self, inputs: Iterable[str]) -> Self:
+        return replace(self, inputs=list(dict.fromkeys([*self.inputs, *inputs])))
+
     def save(self, path: Path) -> None:
         strings = _padded(_strings([self.name, self.folder, *self.environment, *self.inputs]))
         with replacing(path) as partial, partial.open("wb") as file:
@@ -94,18 +98,24 @@ class SuiteFile:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        data = path.read_bytes()
-        magic, size, at, memory, output, timeout, _, variables, inputs, _ = _HEADER.unpack_from(
-            data[: _HEADER.size].ljust(_HEADER.size)
+        try:
+            return cls._unpacked(path.read_bytes())
+        except (ValueError, struct.error):
+            raise BurnishError(f"{path} is damaged or from another version of Burnish") from None
+
+    @classmethod
+    def _unpacked(cls, data: bytes) -> Self:
+        magic, size, at, memory, output, timeout, count, variables, inputs, _ = _HEADER.unpack_from(
+            data
         )
-        if magic != _MAGIC or size != len(data):
-            raise BurnishError(f"{path} is damaged or from another version of Burnish")
         name, folder, *rest = _split(data[_HEADER.size : at])
         entries = []
-        while at < size:
+        while at < len(data):
             end = at + _TEST.unpack_from(data, at)[0]
             entries.append(_unpacked(data[at:end]))
             at = end
+        if (magic, size, at, count) != (_MAGIC, len(data), len(data), len(entries)):
+            raise ValueError
         environment, paths = rest[:variables], rest[variables : variables + inputs]
         return cls(name, folder, environment, paths, timeout, memory, output, entries)
 
@@ -148,11 +158,11 @@ def _unpacked(data: bytes) -> Entry:
         id=name,
         argv=tuple(_split(data[_TEST.size : stdin])),
         stdin=data[stdin:stdout],
-        merges_stderr=bool(flags & _Flag.MERGE_STDERR.value),
+        merges_stderr=bool(flags & _Flag.MERGE_STDERR),
         script=script,
-        stdout=data[stdout:labels] if flags & _Flag.CHECK_STDOUT.value else None,
-        status=status if flags & _Flag.CHECK_STATUS.value else None,
+        stdout=data[stdout:labels] if flags & _Flag.CHECK_STDOUT else None,
+        status=status if flags & _Flag.CHECK_STATUS else None,
         why_alone=why_alone,
-        reads_only=bool(flags & _Flag.READS_ONLY.value),
-        calls_kernel=bool(flags & _Flag.CALLS_KERNEL.value),
+        reads_only=bool(flags & _Flag.READS_ONLY),
+        calls_kernel=bool(flags & _Flag.CALLS_KERNEL),
     )

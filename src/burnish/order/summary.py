@@ -10,6 +10,7 @@ from burnish.order.analysis import analyse, without_drift
 from burnish.order.building import RUNNER, Built
 from burnish.order.bundle import changed_expectations, with_given_expectations, write_bundle
 from burnish.order.candidates import Candidates, Population
+from burnish.order.checking import UNSTEADY
 from burnish.order.experiment import Experiment
 from burnish.order.runner import open_runner
 from burnish.order.simulation import Simulation
@@ -52,6 +53,7 @@ def summarise(experiment: Experiment, threads: int = 1) -> dict[str, Any]:
         **population.model_dump(exclude={"ids", "openings"}),
         "path_lengths": candidates.lengths,
         "timings": analyse(timings.rounds) if any(r.passes for r in timings.rounds) else None,
+        "budget_needed_s": timings.budget_needed_s,
         "random_orders_asked": settings.random_orders,
         "files": {"order": "order.txt", "ctest": "ctest-costs.cmake", "plots": PLOTS_FILE},
         **dict.fromkeys(["machine", "compiler", "runner", "simulation"]),
@@ -113,5 +115,6 @@ def _deliver(experiment: Experiment, order: list[int], is_own: bool, jobs: int) 
         "failed": [row["test"] for row in rows if row["result"] == "fail"],
         "expectations_changed": changed,
         "killed_by_signal": sum(int(row["status"]) < 0 for row in rows),
+        "unsteady": [entry.id for entry in entries if entry.why_alone == UNSTEADY],
         "output_unchecked": sum(entry.ends and entry.stdout is None for entry in entries),
     }

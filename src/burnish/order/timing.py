@@ -16,6 +16,8 @@ from burnish.records import Record
 
 #: The fewest pairs that give an interval worth having.
 LEAST_ROUNDS = 8
+#: So few timings may take this long, whatever the budget.
+_ALWAYS_AFFORDED_S = 60
 
 
 class Timings(Record):
@@ -23,19 +25,25 @@ class Timings(Record):
     favourite: str
     #: Empty if there was nothing to time.
     rounds: list[Round] = []
+    #: Set if even the fewest timings would take too long.
+    budget_needed_s: float | None = None
 
 
 def time_orders(
     track: Track, candidates: Candidates, speed_up: SpeedUp, settings: Settings, store: Path
 ) -> Timings:
     is_race = settings.strategy == "auto"
+    untimed = Timings(favourite="own" if is_race else settings.strategy)
     if not speed_up.pass_s:
-        return Timings(favourite="own" if is_race else settings.strategy)
+        return untimed
     require_machine(speed_up.machine, store.parent)
     orders = {name: np.array(order) for name, order in candidates.orders.items()}
 
     # Up to half of the budget goes to the named orders, and the rest to random ones and controls.
     affordable, per_round = settings.budget / speed_up.pass_s, (len(orders) + 1) * (1 + is_race)
+    least_s = LEAST_ROUNDS * (per_round + 2 * bool(settings.random_orders)) * speed_up.pass_s
+    if least_s > max(settings.budget, _ALWAYS_AFFORDED_S):
+        return untimed.but(budget_needed_s=least_s)
     rounds = int(np.clip(affordable / 2 / per_round, LEAST_ROUNDS, settings.timings))
     left = max((affordable - rounds * per_round) / 2, LEAST_ROUNDS)
     random_orders = int(min(settings.random_orders, left))

@@ -1,7 +1,7 @@
 """Reads what Burnish needs from executables, libraries and objects."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,12 +42,26 @@ def loaded_image(paths: Iterable[Path]) -> tuple[str, int]:
     return hasher.hexdigest()[:16], size
 
 
+def global_symbols(path: Path, defined: bool) -> set[str]:
+    """Those that a file defines, or else those that it needs. Stripping leaves the dynamic ones."""
+    return {
+        symbol.name.partition("@")[0]
+        for symbol in _symbols(path, ".symtab", ".dynsym")
+        if symbol["st_info"]["bind"] != "STB_LOCAL"
+        and (symbol["st_shndx"] != "SHN_UNDEF") == defined
+    }
+
+
+def _symbols(path: Path, *tables: str) -> Iterator[Any]:
+    with path.open("rb") as file:
+        for table in filter(None, map(_parse(path, file).get_section_by_name, tables)):
+            yield from table.iter_symbols()
+
+
 def functions(path: Path) -> list[Function]:
     """The functions that a file defines, by address."""
-    with path.open("rb") as file:
-        table = _parse(path, file).get_section_by_name(".symtab")
-        return sorted(
-            Function(symbol["st_value"], symbol["st_size"], symbol.name)
-            for symbol in (table.iter_symbols() if table else [])
-            if symbol["st_info"]["type"] == "STT_FUNC" and symbol["st_shndx"] != "SHN_UNDEF"
-        )
+    return sorted(
+        Function(symbol["st_value"], symbol["st_size"], symbol.name)
+        for symbol in _symbols(path, ".symtab")
+        if symbol["st_info"]["type"] == "STT_FUNC" and symbol["st_shndx"] != "SHN_UNDEF"
+    )

@@ -96,6 +96,12 @@ int main(int argc, char **argv) {
         FILE *file = fopen(argc > 2 ? argv[2] : "input.txt", "a");
         fputs("more", file), printf("%ld\n", ftell(file));
     }
+    MODE("stubborn") {
+        signal(SIGXFSZ, SIG_IGN);
+        while (puts("0123456789abcdefghijklmnopqrstuvwxyz0123456789") >= 0) continue;
+    }
+    MODE("flaky") printf("%d\n", getentropy(line, 1) || (unsigned char)*line < 256 / number);
+    MODE("bytes") for (int c = 0; c < 256; c++) putchar(c);
     MODE("wide") wprintf(L"wide\n");
     MODE("pid") printf("%d\n", getpid());
     return 0;

@@ -34,7 +34,7 @@ static pid_t start_process(const struct test *test, struct descriptors fds, cons
         _exit(127);
     }
     if (error) errno = error;
-    if (pid < 0 || error) close_private_folder(), die("cannot start %s: %m", program_path);
+    if (pid < 0 || error) die("cannot start %s: %m", program_path);
     return pid;
 }
 
@@ -90,16 +90,25 @@ static void judge(size_t index, struct bytes out, int err_fd) {
     result->evidence = evidence;
 }
 
+/* Only the part in use: mapping the rest would cost more than the test did. */
+static struct bytes map_trace(int fd) {
+    uint32_t edges = 0;
+    if (pread(fd, &edges, sizeof edges, offsetof(struct trace, edge_count)) < 0) die("trace: %m");
+    if (edges > MAX_EDGES) edges = MAX_EDGES;
+    if (ftruncate(fd, offsetof(struct trace, edges) + edges * sizeof(struct edge))) die("trace: %m");
+    return map_whole(fd, "trace");
+}
+
 static void record_with_trace(size_t index, struct bytes out, int trace_fd) {
-    struct bytes whole = tracing ? map_whole(trace_fd, "trace") : (struct bytes){"", 0};
-    struct bytes used = whole;
-    if (whole.size == sizeof(struct trace)) {
-        uint32_t edges = ((const struct trace *)whole.data)->edge_count;
-        if (edges < MAX_EDGES) used.size -= (MAX_EDGES - edges) * sizeof(struct edge);
-    }
+    struct bytes trace = tracing ? map_trace(trace_fd) : (struct bytes){"", 0};
     if (tracing || suite.results[index].stopped) out.size = 0;
-    record(index, out, used);
-    unmap(whole);
+    record(index, out, trace);
+    unmap(trace);
+}
+
+static bool is_overfull(int fd) {
+    struct stat file;
+    return !fstat(fd, &file) && (uint64_t)file.st_size > suite.header->output_limit;
 }
 
 static void run_alone(size_t index) {
@@ -115,7 +124,9 @@ static void run_alone(size_t index) {
     if (!in_place) open_private_folder(test, private);
     pid_t pid = start_process(test, fds, in_place ? suite.folder : private);
     struct ending ending = await_child(pid, NULL);
-    close_private_folder();
+    if (!in_place) repair_private_folder();
+    /* The signal for this goes to the writer, which may be only one part of a pipeline. */
+    if (!ending.limit && (is_overfull(fds.out) || is_overfull(fds.err))) ending.limit = TOO_MUCH;
 
     result->alone = true, result->status = ending.status, result->stopped = ending.limit;
     if (ending.limit) result->why = ending.limit;

@@ -2,12 +2,17 @@
 
 #define CHECK_NANOSECONDS 20000000
 
-static sigset_t awaited_signals;
+static sigset_t awaited_signals, ignored_signals;
 
 static void become_supervisor(void) {
-    sigemptyset(&awaited_signals);
-    sigaddset(&awaited_signals, SIGCHLD), sigaddset(&awaited_signals, SIGINT);
-    sigaddset(&awaited_signals, SIGTERM), sigaddset(&awaited_signals, SIGHUP);
+    struct sigaction action;
+    for (int number = 1; number < 32; number++) {
+        bool interrupts = number == SIGINT || number == SIGHUP;
+        if (!sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN)
+            sigaddset(&ignored_signals, number); /* as under nohup */
+        else if (interrupts) sigaddset(&awaited_signals, number);
+    }
+    sigaddset(&awaited_signals, SIGCHLD), sigaddset(&awaited_signals, SIGTERM);
     sigprocmask(SIG_BLOCK, &awaited_signals, NULL);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
@@ -17,9 +22,12 @@ static void become_child(void) {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
+    /* Some CI systems ignore SIGPIPE, and a test's result must not depend on who runs it. */
+    for (int number = 1; number < 32; number++)
+        if (sigismember(&ignored_signals, number)) signal(number, SIG_DFL);
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    rlim_t output = suite.header->output_limit;
+    rlim_t output = suite.header->output_limit + 1;
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){output, output});
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 }
@@ -31,13 +39,34 @@ static uint64_t resident_bytes(pid_t pid) {
     return strtoull(strchr(text, ' '), NULL, 10) * PAGE;
 }
 
+/* Returns false if the kernel does not list them. */
+static bool list_children(pid_t pid, char text[PAGE]) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", pid, pid);
+    return read_text(path, text, PAGE) || *text;
+}
+
+static pid_t next_child(char **list) {
+    pid_t pid = strtol(*list, list, 10);
+    return **list == ' ' ? pid : 0; /* A list that was cut short may end in half a number. */
+}
+
+static bool is_too_large(pid_t pid) { return resident_bytes(pid) > suite.header->memory_limit; }
+
+static bool has_too_large_descendant(pid_t parent) {
+    char text[PAGE], *list = text;
+    list_children(parent, text);
+    for (pid_t pid; (pid = next_child(&list)) > 0;)
+        if (is_too_large(pid) || has_too_large_descendant(pid)) return true;
+    return false;
+}
+
 /* Orphans are handed to this process, so killing its children until none is left kills them all. */
 static void kill_orphans(void) {
     while (waitpid(-1, NULL, WNOHANG) >= 0) {
-        char path[64], text[4096] = "", *next = text;
-        snprintf(path, sizeof path, "/proc/self/task/%d/children", getpid());
-        if (!read_text(path, text, sizeof text) && !*text) return;
-        for (pid_t pid; (pid = strtol(next, &next, 10)) > 0 && *next == ' ';)
+        char text[PAGE], *list = text;
+        if (!list_children(getpid(), text)) return;
+        for (pid_t pid; (pid = next_child(&list)) > 0;)
             if (!kill(pid, SIGKILL)) waitpid(pid, NULL, 0);
     }
 }
@@ -59,13 +88,14 @@ static struct ending await_child(pid_t pid, const volatile size_t *progress) {
         if (waitid(P_PID, pid, &child, WEXITED | WNOHANG | WNOWAIT) || child.si_pid) break;
         if (progress && *progress != seen) seen = *progress, since = now();
         if (now() - since > suite.header->timeout) ending.limit = "hangs";
-        if (resident_bytes(pid) > suite.header->memory_limit) ending.limit = "uses too much memory";
+        if (is_too_large(pid) || has_too_large_descendant(getpid()))
+            ending.limit = "uses too much memory";
     }
     kill(-pid, SIGKILL), kill(pid, SIGKILL);
     waitpid(pid, &status, 0);
     kill_orphans();
-    if (interruption) close_private_folder(), _exit(128 + interruption);
+    if (interruption) close_mirror(), _exit(128 + interruption);
     ending.status = WIFSIGNALED(status) ? -WTERMSIG(status) : WEXITSTATUS(status);
-    if (ending.status == -SIGXFSZ) ending.limit = "writes too much";
+    if (ending.status == -SIGXFSZ) ending.limit = TOO_MUCH;
     return ending;
 }

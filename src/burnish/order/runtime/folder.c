@@ -1,120 +1,110 @@
-/* A private working folder for a test that may write files.
+/* The private working folder of a test that may write files: the suite's folder, in the mirror.
  *
- * It mirrors the suite's folder. Whatever the test names in its arguments, the subject's `inputs`
- * and the small files at the top are copies; the rest are links, so a large tree costs nothing. */
+ * Whatever a test names in its arguments, the suite's inputs and the small files at the top are
+ * copies. One mirror serves test after test, and only what a test changed is copied again. */
 
-enum { SMALL_FILE = 1 << 16 };
-enum depth { LINKS, SMALL_FILES, EVERYTHING };
+enum {
+    SMALL_FILE = 1 << 16,
+    SURVEYED_FILES = 20000,
+    SURVEYED_BYTES = 1 << 30,
+    SURVEYED_LEVELS = 16,
+    EVENTS_ROOM = 8 << 20,
+};
 
-static char scratch_folder[PATH_MAX];
+/* A survey copies all that it can afford, and lists here what tests change. That becomes part of the
+ * suite's inputs, so later runs copy no more than they must. */
+static struct { const char *path; int fd; } survey;
 
-static void copy_file(const char *real, const char *copy, mode_t mode) {
-    int from = open(real, O_RDONLY), to = create_file(copy);
-    ssize_t done = 0;
-    while (from >= 0 && (done = sendfile(to, from, NULL, 1 << 30)) > 0) continue;
-    if (done < 0 || fchmod(to, mode & 0777)) die("%s: %m", copy);
-    close(from), close(to);
+static bool small_files(const char *name, const struct stat *file) {
+    return (void)name, S_ISREG(file->st_mode) && file->st_size <= SMALL_FILE;
 }
 
-static void mirror(const char *real, const char *copy, enum depth depth) {
-    DIR *folder = opendir(real);
-    if (mkdir(copy, 0700)) die("%s: %m", copy);
-    for (struct dirent *entry; folder && (entry = readdir(folder));) {
-        char from[PATH_MAX], to[PATH_MAX];
-        struct stat file = {0};
-        if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..")) continue;
-        if (!join_path(from, real, entry->d_name) || !join_path(to, copy, entry->d_name)) continue;
-        if (depth != LINKS) lstat(from, &file);
-        if (S_ISREG(file.st_mode) && (depth == EVERYTHING || file.st_size <= SMALL_FILE))
-            copy_file(from, to, file.st_mode);
-        else if (S_ISDIR(file.st_mode) && depth == EVERYTHING && strcmp(from, scratch_folder))
-            mirror(from, to, EVERYTHING);
-        else if (symlink(from, to)) die("%s: %m", to);
+static bool affordable(const char *name, const struct stat *file) {
+    return !(S_ISDIR(file->st_mode) && *name == '.') && mirror.copies < SURVEYED_FILES &&
+           mirror.copied_bytes + file->st_size < SURVEYED_BYTES;
+}
+
+static void open_survey(const char *path) {
+    survey.path = path, survey.fd = create_file(path);
+    fcntl(survey.fd, F_SETFL, O_APPEND);
+}
+
+static void copy_for_survey(void) {
+    char parent[PATH_MAX];
+    *strrchr(strcpy(parent, suite.folder), '/') = '\0';
+    for (int levels = 1; levels <= SURVEYED_LEVELS; levels++) {
+        size_t before = mirror.copies;
+        copy_path("", suite.folder + 1, levels, affordable);
+        if (mirror.copies == before) break;
     }
-    if (folder) closedir(folder);
+    copy_path("", parent + !!*parent, 1, small_files);
 }
 
-/* Replaces the links on the way to `path`, which starts from `folder` in the mirror of `root`. */
-static void make_private(const char *root, const char *folder, const char *path, enum depth depth) {
-    char rest[PATH_MAX], reached[PATH_MAX] = "", real[PATH_MAX], copy[PATH_MAX], *position;
-    if (*path == '/' || !join_path(rest, folder, path)) return;
-    for (char *name = strtok_r(rest, "/", &position), *next; name; name = next) {
-        next = strtok_r(NULL, "/", &position);
-        if (!strcmp(name, ".")) continue;
-        if (!strcmp(name, "..")) {
-            if (!*reached) return;
-            *strrchr(reached, '/') = '\0';
-            continue;
-        }
-        strcat(strcat(reached, "/"), name);
-        struct stat file;
-        if (!join_path(real, root, reached + 1) || !join_path(copy, scratch_folder, reached + 1))
-            return;
-        if (lstat(copy, &file)) return;
-        if (!S_ISLNK(file.st_mode)) continue;
-        if (stat(real, &file) || !(S_ISDIR(file.st_mode) || S_ISREG(file.st_mode))) return;
-        unlink(copy);
-        if (S_ISDIR(file.st_mode)) mirror(real, copy, next ? LINKS : depth);
-        else copy_file(real, copy, file.st_mode);
-    }
-}
-
-/* Calls `visit` with each word that may name a file, such as the end of `--output=FILE`. */
-static void each_path(const struct test *test, void (*visit)(const char *, void *), void *data) {
-    const char *word = test->data, *input = suite.inputs;
-    for (uint32_t i = 1; i < test->argc; i++) {
-        word = next_string(word);
-        visit(*word == '-' && strchr(word, '=') ? strchr(word, '=') + 1 : word, data);
-    }
-    for (uint32_t i = 0; i < suite.header->inputs; i++, input = next_string(input))
-        visit(input, data);
-}
-
-struct mirrored { char root[PATH_MAX]; int levels_up; const char *folder; };
-
-static void count_levels_up(const char *path, void *data) {
-    struct mirrored *mirrored = data;
-    int levels = 0;
-    for (; !strncmp(path, "../", 3); path += 3) levels++;
-    if (levels > mirrored->levels_up) mirrored->levels_up = levels;
-}
-
-static void copy_named(const char *path, void *data) {
-    const struct mirrored *mirrored = data;
-    make_private(mirrored->root, mirrored->folder, path, EVERYTHING);
+/* What has changed in the mirror since the last call. */
+static struct bytes read_events(void) {
+    static char *events;
+    if (!events) events = allocate(EVENTS_ROOM, MAP_PRIVATE);
+    ssize_t size = read(mirror.watcher, events, EVENTS_ROOM);
+    if (size > EVENTS_ROOM - PAGE) mirror.is_spoilt = true;
+    return (struct bytes){events, size < 0 ? 0 : size};
 }
 
 static void open_private_folder(const struct test *test, char path[PATH_MAX]) {
-    struct mirrored mirrored = {.levels_up = 0};
-    each_path(test, count_levels_up, &mirrored);
-    strcpy(mirrored.root, suite.folder);
-    for (int level = 0; level < mirrored.levels_up && *mirrored.root; level++)
-        *strrchr(mirrored.root, '/') = '\0';
-    mirrored.folder = suite.folder + strlen(mirrored.root);
-
-    const char *temporary = getenv("TMPDIR");
-    join_path(scratch_folder, temporary && *temporary ? temporary : "/tmp", "run-tests-XXXXXX");
-    if (!mkdtemp(scratch_folder) || rmdir(scratch_folder)) die("%s: %m", scratch_folder);
-    enum depth top = *mirrored.folder ? LINKS : SMALL_FILES;
-    mirror(*mirrored.root ? mirrored.root : "/", scratch_folder, top);
-    make_private(mirrored.root, "", mirrored.folder + !!*mirrored.folder, SMALL_FILES);
-    each_path(test, copy_named, &mirrored);
-    join_path(path, scratch_folder, mirrored.folder);
+    if (!*mirror.root) {
+        /* Ending a watch takes milliseconds, which a single test does not repay. */
+        open_mirror(survey.path || mirror.copies);
+        copy_path("", suite.folder + 1, 1, small_files);
+        const char *input = suite.inputs;
+        for (uint32_t i = 0; i < suite.header->inputs; i++, input = next_string(input))
+            copy_path(suite.folder, input, ALL_LEVELS, everything);
+        if (survey.path && !mirror.is_spoilt) copy_for_survey();
+    }
+    const char *word = test->data;
+    for (uint32_t i = 1; i < test->argc; i++) {
+        word = next_string(word);
+        const char *value = *word == '-' && strchr(word, '=') ? strchr(word, '=') + 1 : word;
+        copy_path(suite.folder, value, ALL_LEVELS, everything);
+    }
+    read_events();
+    mirrored(path, suite.folder);
 }
 
-/* Never follows a link, so nothing outside the mirror is touched. */
-static void remove_tree(int parent, const char *name) {
-    if (!unlinkat(parent, name, 0) || errno != EISDIR) return;
-    fchmodat(parent, name, 0700, 0);
-    DIR *folder = fdopendir(openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
-    for (struct dirent *entry; folder && (entry = readdir(folder));)
-        if (strcmp(entry->d_name, ".") && strcmp(entry->d_name, ".."))
-            remove_tree(dirfd(folder), entry->d_name);
-    if (folder) closedir(folder);
-    unlinkat(parent, name, AT_REMOVEDIR);
+static void each_change(struct bytes events, void (*visit)(const char *real, const char *copy)) {
+    for (size_t at = 0; at < events.size;) {
+        const struct inotify_event *event = (const void *)(events.data + at);
+        char real[PATH_MAX], copy[PATH_MAX];
+        /* An event without a name is about a folder itself, or says that some were lost. */
+        bool is_known = event->len && event->wd < MAX_WATCHES &&
+                        join_path(real, mirror.folders[event->wd].real, event->name) &&
+                        mirrored(copy, real);
+        if (is_known) visit(real, copy);
+        else mirror.is_spoilt = true;
+        at += sizeof *event + event->len;
+    }
 }
 
-static void close_private_folder(void) {
-    if (*scratch_folder) remove_tree(AT_FDCWD, scratch_folder);
-    *scratch_folder = '\0';
+static void note_change(const char *real, const char *copy) {
+    struct stat file;
+    if (survey.path && write(survey.fd, real, strlen(real) + 1) < 0) die("%s: %m", survey.path);
+    if (!stat(real, &file) && !S_ISREG(file.st_mode)) mirror.is_spoilt = true;
+    /* A write under one name is not reported under the other. */
+    if (!lstat(copy, &file) && S_ISREG(file.st_mode) && file.st_nlink > 1) mirror.is_spoilt = true;
+}
+
+static void discard_change(const char *real, const char *copy) {
+    (void)real;
+    remove_tree(AT_FDCWD, copy);
+}
+
+static void restore_original(const char *real, const char *copy) {
+    struct stat file;
+    if (!stat(real, &file)) copy_file(real, copy, &file);
+}
+
+static void repair_private_folder(void) {
+    struct bytes events = read_events();
+    each_change(events, note_change);
+    if (mirror.is_spoilt) return close_mirror();
+    each_change(events, discard_change);
+    each_change(events, restore_original);
 }

@@ -32,6 +32,7 @@
 #include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -54,6 +55,7 @@
 #include "kernel.c"
 #include "worker.c"
 
+#include "mirror.c"
 #include "folder.c"
 #include "children.c"
 #include "sha256.c"
@@ -77,10 +79,10 @@ static const char usage[] =
     "                   fork: a fork for each test, without exec\n"
     "                   in-process: never a process for a test, so some may fail wrongly\n";
 
-/* The last five are for Burnish's own use. */
+/* The last six are for Burnish's own use. */
 static struct {
     const char *jobs, *outcomes, *junit, *directory, *mode;
-    const char *suite, *record, *trace, *time, *simulate;
+    const char *suite, *record, *survey, *trace, *time, *simulate;
 } options = {.jobs = "1", .outcomes = "outcomes.tsv", .junit = "junit.xml", .mode = "auto"};
 
 /* getopt is left alone, since its state is the program's. */
@@ -88,7 +90,8 @@ static void parse_options(char **argv) {
 #define OPTION(name) {"--" #name, &options.name}
     const struct { const char *name, **value; } known[] = {
         OPTION(jobs), OPTION(outcomes), OPTION(junit), OPTION(directory), OPTION(mode),
-        OPTION(suite), OPTION(record), OPTION(trace), OPTION(time), OPTION(simulate)};
+        OPTION(suite), OPTION(record), OPTION(survey), OPTION(trace), OPTION(time),
+        OPTION(simulate)};
     for (const char *word; (word = *++argv);) {
         if (!strcmp(word, "--help") || !strcmp(word, "-h")) dprintf(1, "%s", usage), _exit(0);
         size_t i = 0, length = strcspn(word, "=");
@@ -154,6 +157,7 @@ static int run_tests(int argc, char **argv, char **environment) {
     join_path(program_path, suite.home, "program");
     if ((tracing = options.trace)) snprintf(program_path, PATH_MAX, "%s", options.trace);
     if (options.record) open_recording(options.record);
+    if (options.survey) open_survey(options.survey);
     under_valgrind = options.simulate;
 
     int status = 0;

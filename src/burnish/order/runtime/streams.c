@@ -3,13 +3,14 @@
  * 2 are brought to the state they would have reached, and the kernel takes over. */
 
 #define DIFFERS "gives another result in-process"
+#define TOO_MUCH "writes too much"
 
 /* A worker keeps its own descriptors from here up, where tests may not go. */
 enum { FIRST_OWN_FD = 900, STREAM_BUFFER = 4096 };
 
 static struct streams {
     bool real;
-    size_t read, written;
+    size_t read, written, unchecked;
     char buffers[2][STREAM_BUFFER];
 } *streams;
 
@@ -38,6 +39,9 @@ static ssize_t stream_write(void *fd, const char *data, size_t size) {
         return done < 0 ? 0 : done;
     }
     bool is_compared = (intptr_t)fd == STDOUT_FILENO || running->test->flags & MERGE_STDERR;
+    if (!(is_compared && running->test->flags & CHECK_STDOUT) &&
+        (streams->unchecked += size) > suite.header->output_limit)
+        abandon_test(TOO_MUCH);
     if (is_compared && !continues_expected(data, size)) abandon_test(DIFFERS);
     return size;
 }
@@ -112,5 +116,5 @@ static void restore_streams(void) {
         }
     }
     streams->real = false;
-    streams->read = streams->written = 0;
+    streams->read = streams->written = streams->unchecked = 0;
 }

@@ -26,6 +26,9 @@ struct test {
     char data[]; /* arguments, stdin, expected stdout, then the labels */
 };
 
+/* Above the limits of subjects/suites/case.py. */
+enum { MAX_ARGS = 1 << 15, MAX_ARGS_SIZE = 1 << 20, MAX_LABEL = 4096 };
+
 enum label { ID, STDOUT_SHA256, WHY_ALONE, SCRIPT };
 
 static const char *stdin_of(const struct test *test) { return test->data + test->args_size; }
@@ -83,12 +86,42 @@ static void locate_folder(const char *recorded, const char *chosen) {
         die("the tests run in %s: %m; give its place with --directory", chosen ? chosen : recorded);
 }
 
+/* Whether `count` strings, none longer than `longest`, end before `end`. */
+static bool has_strings(const char *at, const char *end, uint64_t count, size_t longest) {
+    for (const char *last; count--; at = last + 1)
+        if (!(last = memchr(at, '\0', end - at)) || (size_t)(last - at) > longest) return false;
+    return true;
+}
+
+static bool is_sound_header(const struct suite_header *header, size_t size) {
+    if (size < sizeof *header || memcmp(header->magic, SUITE_MAGIC, sizeof header->magic))
+        return false;
+    const char *end = (const char *)header + header->first_test;
+    return header->size == size && sizeof *header <= header->first_test &&
+           header->first_test <= size && header->tests <= size / sizeof(struct test) &&
+           header->timeout > 0 && has_strings(header->strings, end, 2, PATH_MAX) &&
+           has_strings(header->strings, end, 2ull + header->variables + header->inputs, SIZE_MAX);
+}
+
+static bool is_sound_test(const struct test *test, size_t room) {
+    if (room < sizeof *test || test->size > room) return false;
+    uint64_t streams_end = (uint64_t)test->args_size + test->stdin_size + test->stdout_size;
+    const char *end = (const char *)test_after(test);
+    return sizeof *test + streams_end < test->size && test->argc && test->argc <= MAX_ARGS &&
+           test->args_size <= MAX_ARGS_SIZE &&
+           has_strings(test->data, stdin_of(test), test->argc, SIZE_MAX) &&
+           has_strings(label_of(test, ID), end, SCRIPT, MAX_LABEL) &&
+           has_strings(label_of(test, SCRIPT), end, 1, SIZE_MAX);
+}
+
+static void require_sound(bool is_sound, const char *path) {
+    if (!is_sound) die("%s is damaged or from another version of Burnish", path);
+}
+
 static void load_suite(const char *path, const char *folder) {
     struct bytes file = map_file(path);
     const struct suite_header *header = suite.header = (const void *)file.data;
-    if (file.size < sizeof *header || memcmp(header->magic, SUITE_MAGIC, sizeof header->magic) ||
-        header->size != file.size)
-        die("%s is damaged or from another version of Burnish; rebuild the runner", path);
+    require_sound(is_sound_header(header, file.size), path);
     suite.name = header->strings;
     locate_folder(next_string(suite.name), folder);
     suite.inputs = load_environment(next_string(next_string(suite.name)), header->variables);
@@ -98,10 +131,11 @@ static void load_suite(const char *path, const char *folder) {
     suite.results = allocate(suite.count * sizeof *suite.results, MAP_SHARED);
     suite.evidence = allocate(suite.count * sizeof *suite.evidence, MAP_SHARED);
     const struct test *test = (const void *)(file.data + header->first_test);
-    for (size_t i = 0; i < suite.count; i++, test = test_after(test)) suite.tests[i] = test;
+    const char *end = file.data + file.size;
+    for (size_t i = 0; i < suite.count; i++, test = test_after(test))
+        require_sound(is_sound_test(suite.tests[i] = test, end - (const char *)test), path);
+    require_sound((const char *)test == end, path);
 }
-
-enum { MAX_ARGS = 1 << 15, MAX_ARGS_SIZE = 1 << 20 }; /* suitefile.py refuses more */
 
 struct arguments { char *argv[MAX_ARGS + 1], text[MAX_ARGS_SIZE]; };
 

@@ -48,6 +48,7 @@ static void run_share(enum mode mode, size_t start, size_t end) {
             record(i, (struct bytes){0}, (struct bytes){0});
         else run_alone(i);
     }
+    close_mirror();
 }
 
 /* Each job gets one stretch of the order, so neighbours stay neighbours. */

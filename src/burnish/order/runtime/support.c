@@ -4,10 +4,13 @@
 
 enum { EXIT_TESTS_FAILED = 1, EXIT_TROUBLE = 2 };
 
+static void (*before_dying)(void);
+
 __attribute__((noreturn, format(printf, 1, 2))) static void die(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     dprintf(2, "run-tests: "), vdprintf(2, format, arguments), dprintf(2, "\n");
+    if (before_dying) before_dying();
     _exit(EXIT_TROUBLE);
 }
 
