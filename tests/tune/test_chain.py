@@ -65,14 +65,20 @@ def test_a_gain_is_confirmed_and_its_recipes_work():
 def test_the_pgo_recipe_gives_the_measured_binary(compiler):
     """The compiler makes every build without a profile slow, so that PGO has to win."""
     slow = "#ifndef PROFILED\nint usleep(unsigned); __attribute__((constructor)) void idle(void) { usleep(2000); }\n#endif\n"
-    write("busy.c", BUSY + slow)
+    needy = '__attribute__((constructor)) void set(void) { if (!getenv("SET")) exit(1); }\n'
+    write("busy.c", "#include <stdlib.h>\n" + BUSY + slow + needy)
     wrapper = write(
         "wrap",
         f'#!/bin/sh\ncase "$*" in *-fprofile-*) set -- "$@" -DPROFILED;; esac\nexec {compiler} "$@"\n',
     )
     wrapper.chmod(0o755)
     summary = tune(
-        {"sources": "busy.c", "flags": "-O0", "compiler": str(wrapper.resolve())},
+        {
+            "sources": "busy.c",
+            "flags": "-O0",
+            "compiler": str(wrapper.resolve()),
+            "env": {"SET": "a b"},
+        },
         budget="8 builds",
     )
     assert summary["best"]["pgo"] and not summary["without_pgo"]["pgo"]

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from burnish.config import Subject
 from burnish.errors import BurnishError
 from burnish.files import file_digest
+from burnish.subjects.tree import in_copy
 from burnish.toolchain.elf import loaded_image
 from burnish.toolchain.recipe import Recipe
 from burnish.tune.delivery import Delivery
@@ -121,6 +123,21 @@ def test_a_moved_work_folder_builds_in_its_new_place(monkeypatch):
             workshop.builders[0].build(Recipe(flags=(flag,))).require("the replay")
             assert Path(workshop.builders[0].plan.root).is_relative_to(Path.cwd())
         Path.cwd().rename(f"../after{flag}")
+
+
+@pytest.mark.parametrize(
+    "line", ["cd 'TREE';pwd", 'cd / && cd "TREE/src/.." && pwd', "echo -IESCAPED | cut -c3-"]
+)
+def test_a_command_that_names_the_tree_gets_the_copy(line):
+    tree = str(Path(project("make")["directory"]).resolve())
+    typed = line.replace("TREE", tree).replace("ESCAPED", tree.replace(" ", r"\ "))
+    others = f"; echo 'lib{tree}' '{tree}-2'"
+    turned = in_copy(Subject(directory=tree, **KINDS["make"]), typed + others)
+    Path("a copy/src").mkdir(parents=True)
+    assert shell(f'BURNISH_COPY="$PWD/a copy"; {turned}').splitlines() == [
+        str(Path("a copy").resolve()),
+        f"lib{tree} {tree}-2",
+    ]
 
 
 def test_a_winner_must_pass_the_projects_tests():

@@ -1,6 +1,7 @@
 """A project's files, and clean copies of them. The user's tree is only ever read."""
 
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Iterable, Iterator
@@ -18,6 +19,9 @@ _BUILD_FOLDER_MARKS = ["CMakeCache.txt", "meson-private"]
 _CONFIGURED = ["CMakeFiles", *_BUILD_FOLDER_MARKS]
 _BOOKKEEPING = {".git", ".hg", ".svn", ".snakemake", *_CONFIGURED}
 _OBJECT_SUFFIXES = (".o", ".lo", ".gcda")
+_EQUALLY_QUOTED = re.compile(
+    r"""(?=(?P<quote>['"]))(?:'[^']*'|"(?:[^"\\]|\\.)*")|(?:[^'"\\]|\\.)+""", re.DOTALL
+)
 
 
 def root_of(subject: Subject) -> Path:
@@ -104,11 +108,15 @@ find . -type f \( {named(objects)} \) -exec touch -d @1 {{}} +
 """
 
 
-def in_copy(subject: Subject, line: str, copy: Path) -> str:
-    """A command of the user's, with any mention of their tree turned to the copy."""
-    for spelling in dict.fromkeys([root_of(subject), subject.path(subject.directory or "")]):
-        line = line.replace(f"{spelling}/", f"{copy}/").replace(f"{spelling} ", f"{copy} ")
-        line = (
-            line.removesuffix(str(spelling)) + str(copy) if line.endswith(str(spelling)) else line
-        )
-    return line
+def in_copy(subject: Subject, line: str) -> str:
+    """A command of the user's, with any mention of their tree turned to `$BURNISH_COPY`."""
+    paths = [root_of(subject), subject.path(subject.directory or "")]
+    spellings = "|".join(re.escape(str(path)).replace(r"\ ", r"\\? ") for path in paths)
+    # At the start of a word or after an option such as -I, and not the start of a longer name.
+    mention = re.compile(rf"(?:(?<![\w./}})-])|(?<=-[A-Z]))(?:{spellings})(?![\w.+-])")
+
+    def turned(stretch: re.Match[str]) -> str:
+        quote = stretch["quote"] or ""
+        return mention.sub(f'{quote}"$BURNISH_COPY"{quote}', stretch[0])
+
+    return _EQUALLY_QUOTED.sub(turned, line)

@@ -52,10 +52,8 @@ def run_in_copy(
     subject: Subject, line: str, copy: Path, wrappers: Path, shell: Shell, **env: str
 ) -> Finished:
     """Run one of the project's own commands with `wrappers` standing in for the compilers."""
-    env["PATH"] = f"{wrappers}:{shell.environment['PATH']}"
-    return shell.run(
-        ["/bin/sh", "-c", in_copy(subject, line, copy)], copy, subject.build_timeout, env
-    )
+    env |= {"PATH": f"{wrappers}:{shell.environment['PATH']}", "BURNISH_COPY": str(copy)}
+    return shell.run(["/bin/sh", "-c", in_copy(subject, line)], copy, subject.build_timeout, env)
 
 
 def recorded_plan(subject: Subject, shell: Shell) -> Plan:

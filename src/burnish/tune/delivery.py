@@ -54,30 +54,32 @@ class Delivery:
     def lines(self, wrappers: Path) -> list[str]:
         """What `build` does, as a user types it in an empty folder."""
         subject, folder = self.builder.subject, shlex.quote(str(wrappers.resolve()))
-        command = in_copy(subject, subject.build or "", Path())
+        command = in_copy(subject, subject.build or "")
+        start = f'export BURNISH_COPY="$PWD/{COPY}"'
 
         def build(stage: str = "") -> list[str]:
             path = f'PATH={folder}:"$PATH"'
             return [f"{folder}/{_COPIER}", f"(cd {COPY} && export {path}{stage} && {command})"]
 
         if not self.recipe.pgo:
-            return build()
+            return [start, *build()]
         compiler, shell = self.builder.compiler_of(self.recipe), self.builder.tools.shell
-        runs = workload_lines(subject, "PROGRAM")
-        exe = f'"$tuned"/{shlex.quote(subject.exe or "")}'
         merger = shlex.quote(pgo.merger(compiler, shell))
         merge = f'(cd "{_PROFILE}" && {merger} merge -o {pgo.MERGED} ./*.profraw)'
         return [
-            f'export BURNISH_PROFILE="$PWD/burnish-profile" tuned="$PWD/{COPY}"',
+            f'{start} BURNISH_PROFILE="$PWD/burnish-profile"',
             *build(" BURNISH_PGO=generate"),
             f'rm -rf "{_PROFILE}"',
-            *(
-                f"(cd {shlex.quote(str(subject.path()))} && {run.replace('PROGRAM', exe)})"
-                for run in runs
-            ),
+            *self.workload_lines(),
             *[merge] * (compiler.family == "clang"),
             *build(" BURNISH_PGO=use"),
         ]
+
+    def workload_lines(self) -> list[str]:
+        """To follow `lines`: the workloads, on the program that those built."""
+        subject = self.builder.subject
+        runs = workload_lines(subject, f'"$BURNISH_COPY"/{shlex.quote(subject.exe or "")}')
+        return [f"(cd {shlex.quote(str(subject.path()))} && {run})" for run in runs]
 
     def build(self, folder: Path) -> Build:
         """By the project's own command, on a clean copy, and then through the project's own tests."""

@@ -3,11 +3,10 @@
 import shlex
 from pathlib import Path
 
-from burnish.subjects.sources import program_name
 from burnish.toolchain import pgo
 from burnish.toolchain.builder import Builder
 from burnish.toolchain.recipe import Recipe
-from burnish.tune.delivery import COPY, Delivery
+from burnish.tune.delivery import Delivery
 from burnish.tune.recipes import (
     cmake_lines,
     full_flags,
@@ -46,11 +45,11 @@ def reproduction(workshop: Workshop, recipe: Recipe, runs: bool) -> list[str]:
         subject = builder.subject
         if subject.directory:
             lines += build_lines(builder, recipe, builder.store / f"wrappers-{recipe.key}")
-            lines += workload_lines(subject, f"{COPY}/{subject.exe}") * runs
+            lines += Delivery(builder, recipe).workload_lines() * runs
         else:
             lines += [
                 f"cd {shlex.quote(str(subject.path()))}",
                 *build_lines(builder, recipe, Path()),
             ]
-            lines += workload_lines(subject, f"./{program_name(subject)}") * runs
+            lines += workload_lines(subject) * runs
     return lines

@@ -18,8 +18,13 @@ def full_flags(subject: Subject, recipe: Recipe) -> list[str]:
     return followed_by(subject.own_flags, recipe.flags)
 
 
-def workload_lines(subject: Subject, exe: str) -> list[str]:
-    return [line.replace("{exe}", shlex.join([*subject.run_prefix, exe])) for line in subject.run]
+def workload_lines(subject: Subject, exe: str | None = None) -> list[str]:
+    """`exe` is a word of shell; by default, the program in the subject's folder."""
+    exe = exe or shlex.quote(f"./{program_name(subject)}")
+    program = " ".join([*map(shlex.quote, subject.run_prefix), exe])
+    lines = [line.replace("{exe}", program) for line in subject.run]
+    variables = shlex.join(f"{name}={value}" for name, value in subject.env.items())
+    return [f"(export {variables}; {line})" for line in lines] if variables else lines
 
 
 def shell_lines(
@@ -43,7 +48,7 @@ def shell_lines(
 
     if not recipe.pgo:
         return build()
-    runs = workload_lines(subject, f"./{name}")
+    runs = workload_lines(subject)
     if compiler.family == "gcc":
         return ["rm -f ./*.gcda", *build(pgo.GENERATE), *runs, *build(*pgo.use_flags(compiler))]
     merge = f"{shlex.quote(merger)} merge -o {pgo.MERGED} ./*.profraw"
