@@ -4,6 +4,9 @@ cluster-generic-submit-cmd: >-
   qsub -V -N burnish-{rule} -l select=1:ncpus={threads}:mem={resources.mem_mb}mb
   -l walltime=00:{resources.runtime}:00 -l place={resources.sharing}
 cluster-generic-cancel-cmd: qdel
+# Without this, Snakemake waits for ever on a job that the scheduler has killed. Given a job's id,
+# the command prints one word: running, success or failed.
+# cluster-generic-status-cmd: /path/to/yours
 jobs: 100
 retries: 2
 latency-wait: 60

@@ -7,6 +7,10 @@ latency-wait: 60
 # The most that any one job is given. Jobs on the submitting host have local-cores.
 cores: 1000
 local-cores: 2
+# A search's jobs follow each other, so each would wait out the default of 40 s.
+slurm-init-seconds-before-status-checks: 5
+# On a cluster that keeps no accounting, where `sacct` fails:
+# slurm-status-command: squeue
 
 default-resources:
   mem_mb: 4000
