@@ -68,6 +68,12 @@ def test_flags_as_a_string_or_a_list(flags):
     assert load(f"{SUBJECT}    flags: {flags}\n").subjects["lz"].flags == ["-O2", "-DA=b c"]
 
 
+@pytest.mark.parametrize("value", ["1.10", "010", "no", "1:30", "2020-01-01", "4"])
+def test_a_variable_is_the_text_that_was_typed(value):
+    config = load(f"tune:\n  a:\n    subject:\n      - {{sources: a.c, env: {{V: {value} }}}}\n")
+    assert config.tune["a"].subject[0].env == {"V": value}
+
+
 def test_a_file_saved_on_windows_means_the_same():
     clean = SUBJECT + "tune:\n  lz:\n"
     assert load("\ufeff" + clean.replace("\n", "\r\n\r\n# note\r\n")) == load(clean)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -54,11 +55,23 @@ def validate(values: Mapping[str, Any], files: Iterable[StrPath] = ()) -> Config
     """Check `values`, which were merged from `files`."""
     # Reading them again also finds keys given twice, of which Snakemake would keep the last.
     documents = {path: read_document(path) for path in files}
+    for path in documents:
+        values = _with_env_as_typed(values, YAML(typ="base").load(read_text(path)))
     try:
         return Config.model_validate(dict(values))
     except ValidationError as error:
         problems = [_describe(problem, documents) for problem in error.errors()]
         raise BurnishError("\n".join(problems)) from None
+
+
+def _with_env_as_typed(node: Any, typed: Any, parent: object = None, key: object = None) -> Any:
+    """YAML makes 1.1 of `1.10`, 8 of `010` and False of `no`, but a variable's value is text."""
+    if isinstance(node, dict) and isinstance(typed, dict):
+        return {name: _with_env_as_typed(node[name], typed.get(name), key, name) for name in node}
+    if isinstance(node, list) and isinstance(typed, list) and len(node) == len(typed):
+        return list(map(_with_env_as_typed, node, typed))
+    is_misread = parent == "env" and isinstance(node, int | float | date)
+    return typed if is_misread and isinstance(typed, str) else node
 
 
 def _describe(problem: ErrorDetails, documents: Mapping[StrPath, CommentedMap]) -> str:
