@@ -68,7 +68,7 @@ def test_the_search_goes_on_from_its_state():
         run_key="",
         closing_key="",
         generations=1,
-        builds=[],
+        versions=[],
         inputs=[],
     )
     baseline = records.Baseline.load(folder.with_name("baseline.json"))

@@ -124,7 +124,7 @@ def test_an_edit_during_the_search_stops_it_until_it_is_undone(name):
         if name != "input":
             pytest.raises(BurnishError, workshop.build, selection.population[0])
             assert set(experiment.folder.glob("builds/*/*")) == known
-    with pytest.raises(BurnishError, match=f"changed during the search .*/{name}"):
+    with pytest.raises(BurnishError, match=f"changed during the run .*/{name}"):
         generation()
     assert not Path(experiment.folder, "measured").exists()
     write(name, text)

@@ -11,6 +11,8 @@ from burnish.files import file_digest
 from burnish.subjects.tree import in_copy
 from burnish.toolchain.elf import loaded_image
 from burnish.toolchain.recipe import Recipe
+from burnish.tune.baseline import establish
+from burnish.tune.budget import Clock
 from burnish.tune.delivery import Delivery
 from burnish.tune.instructions import build_lines
 from burnish.tune.workshop import open_workshop
@@ -106,12 +108,18 @@ def test_an_edit_rebuilds_only_the_objects_that_it_touches():
     assert run != new_run and len(objects) == 8 and len(new_objects - objects) == 1
 
 
-def test_an_edit_to_the_tree_stops_the_full_build():
-    with open_workshop(experiment_of(project("make")), 2) as workshop:
-        write("my project/src/cold1.c", "unsigned cold1(void) { return 2 - 1; }\n")
-        with pytest.raises(BurnishError, match=r"changed during the search.*cold1\.c"):
-            Delivery(workshop.builders[0], Recipe()).build(Path("full"))
-    assert not Path("full").exists()
+def test_the_tree_may_be_edited_once_its_search_has_begun():
+    experiment, source = experiment_of(project("make")), Path("my project/src/cold1.c")
+    text = source.read_text()
+    write(source, "broken")
+    with pytest.raises(BurnishError, match=r"changed during the run.*cold1\.c"):
+        establish(experiment, 2, Clock())
+    write(source, text)
+    write("my project/nohup.out", "Building DAG of jobs...")
+    for name in ["before", "after"]:
+        with open_workshop(experiment, 2) as workshop:
+            Delivery(workshop.builders[0], Recipe()).build(Path(name)).require("the full build")
+        write(source, "broken")
 
 
 def test_a_moved_work_folder_builds_in_its_new_place(monkeypatch):

@@ -19,6 +19,9 @@ _BUILD_FOLDER_MARKS = ["CMakeCache.txt", "meson-private"]
 _CONFIGURED = ["CMakeFiles", *_BUILD_FOLDER_MARKS]
 _BOOKKEEPING = {".git", ".hg", ".svn", ".snakemake", *_CONFIGURED}
 _OBJECT_SUFFIXES = (".o", ".lo", ".gcda")
+_NO_INPUT = re.compile(
+    r"/(nohup\.out|slurm-\d+\.out|\.#[^/]*|#[^/]*#)$|(\.log|\.sw[op]|~)$|/(\.cache|\.idea|\.vscode)(/|$)"
+)
 _EQUALLY_QUOTED = re.compile(
     r"""(?=(?P<quote>['"]))(?:'[^']*'|"(?:[^"\\]|\\.)*")|(?:[^'"\\]|\\.)+""", re.DOTALL
 )
@@ -49,6 +52,12 @@ def project_files(subject: Subject) -> list[Path]:
     if not (exe := root / (subject.exe or "")).is_symlink():
         built.add(exe)
     return [path for path in found if path not in built]
+
+
+def build_inputs(subject: Subject) -> list[Path]:
+    """The project's files, less those of logs and editors, which change while a search runs."""
+    root = len(str(root_of(subject)))
+    return [path for path in project_files(subject) if not _NO_INPUT.search(str(path)[root:])]
 
 
 def _walk(folder: Path, left_out: set[str]) -> Iterator[Path]:

@@ -60,8 +60,7 @@ class Builder:
                 except Failed as failed:
                     remove(partial)
                     build = Build(folder="", failure=failed.failure)
-                if not self.subject.directory:  # A project is built from a copy.
-                    self.require_unedited()
+                self.require_unedited()
                 build = build.but(folder=str(folder))
                 build.save(partial / "build.json")
             return build

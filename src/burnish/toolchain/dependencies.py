@@ -8,12 +8,25 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from burnish.errors import BurnishError
 from burnish.files import CACHE, StrPath, digest, file_digest, read_json, write_json
 from burnish.process.shell import Shell
 from burnish.toolchain.compiler import Compiler
 from burnish.toolchain.plan import Step
 
 T = TypeVar("T")
+
+
+class Edited(BurnishError):
+    """Files changed under a run, which would credit the flags with whatever the edit gives."""
+
+    def __init__(self, what: str, files: Iterable[Path]) -> None:
+        newest = max(files, key=lambda file: file.lstat().st_ctime_ns, default=None)
+        super().__init__(
+            f"{what} changed during the run"
+            + (f" (the file last written is {newest})" if newest else "")
+            + ".\nUndo the edit and run again to go on, or keep it and run again to start afresh."
+        )
 
 
 def stamped(key: object, compute: Callable[[], tuple[T, Iterable[Path]]]) -> T:

@@ -12,11 +12,17 @@ from burnish.config.sandbox import Image
 from burnish.files import digest
 from burnish.process.shell import open_shell
 from burnish.subjects.sources import source_files
-from burnish.subjects.tree import project_files
 from burnish.subjects.workloads import workload
 from burnish.toolchain import project
 from burnish.toolchain.compiler import DEFAULT_COMMAND, identify
-from burnish.toolchain.dependencies import compiler_files, contents, files_read, libraries, stamped
+from burnish.toolchain.dependencies import (
+    Edited,
+    compiler_files,
+    contents,
+    files_read,
+    libraries,
+    stamped,
+)
 from burnish.toolchain.plan import plan_sources
 from burnish.toolchain.planning import tool_shell
 
@@ -45,14 +51,25 @@ def fingerprint(subject: Subject) -> str:
     )
 
 
+def version(subject: Subject) -> str:
+    """What a job can check that it builds: for a project, the tree to use a copy of."""
+    return project.version_of(subject) if subject.directory else fingerprint(subject)
+
+
 def build_files(subject: Subject) -> list[Path]:
-    """A project's tree, or the sources, headers and libraries that a build of source files reads."""
+    """The sources, headers and libraries that a build of source files reads."""
     if not subject.sources:
-        return project_files(subject) if subject.directory else []
+        return []
     with tool_shell(subject) as shell:
         plan = plan_sources(subject, identify(subject.compiler, shell))
         files = [file for step in plan.compiles for file in files_read(plan.compiler, step, shell)]
     return list(dict.fromkeys(files + libraries(plan.steps[-1].args, subject.path())))
+
+
+def require_version(subject: Subject, planned: str) -> None:
+    """Source files are built where the user keeps them. A project is built from a copy."""
+    if not subject.directory and fingerprint(subject) != planned:
+        raise Edited("a source, a header or the compiler", build_files(subject))
 
 
 def compiler_fingerprint(subject: Subject, command: Sequence[str] | str) -> str:

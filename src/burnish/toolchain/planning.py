@@ -22,10 +22,10 @@ def tool_shell(subject: Subject) -> AbstractContextManager[Shell]:
     return container_shell(subject)
 
 
-def plan_for(subject: Subject, shell: Shell) -> Plan:
+def plan_for(subject: Subject, shell: Shell, version: str | None = None) -> Plan:
     """For a subject with `sources` or a `directory`. A project is built once, to watch its build."""
     if subject.directory:
-        return project.recorded_plan(subject, shell)
+        return project.recorded_plan(subject, shell, version)
     return plan_sources(subject, identify(subject.compiler, shell))
 
 

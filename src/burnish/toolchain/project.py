@@ -3,15 +3,16 @@
 import fcntl
 import os
 import shlex
+import shutil
 from pathlib import Path
 
 from burnish.config import Subject
 from burnish.errors import BurnishError, tail
 from burnish.files import CACHE, digest, read_json, remove, write_json
 from burnish.process.shell import Finished, Shell
-from burnish.subjects.tree import copy_project, in_copy, project_files, root_of
+from burnish.subjects.tree import build_inputs, copy_project, in_copy, root_of
 from burnish.toolchain.compiler import Compiler, identify
-from burnish.toolchain.dependencies import contents, files_read, stamped
+from burnish.toolchain.dependencies import Edited, contents, files_read, stamped
 from burnish.toolchain.flags import followed_by
 from burnish.toolchain.plan import Plan, Step
 from burnish.toolchain.recorded import Recording, read_calls
@@ -19,10 +20,11 @@ from burnish.toolchain.wrappers import write_recorders
 
 #: Build systems read these, so they are part of what is built.
 _BUILD_VARIABLES = ["CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS"]
+_PRISTINE = "pristine"
 
 
 def tree_digest(subject: Subject) -> str:
-    root, files = root_of(subject), project_files(subject)
+    root, files = root_of(subject), build_inputs(subject)
 
     def compute() -> tuple[str, list[Path]]:
         return digest([path.relative_to(root) for path in files], contents(files)), files
@@ -42,10 +44,20 @@ def outside_changes(subject: Subject) -> dict[str, str]:
     return {name: now for name, now in zip(first, present, strict=True) if now != first[name]}
 
 
+def version_of(subject: Subject) -> str:
+    """Changes when the project must be recorded again."""
+    return digest(tree_digest(subject), outside_changes(subject))
+
+
 def _home(subject: Subject) -> Path:
     """One place for all versions of a tree, so that unchanged files keep their commands and objects."""
     settings = [root_of(subject), subject.build, subject.exe, subject.compiler]
     return CACHE.resolve() / "projects" / digest(settings)
+
+
+def copy_as_recorded(subject: Subject, target: Path) -> None:
+    remove(target)
+    shutil.copytree(_home(subject) / _PRISTINE, target, symlinks=True)
 
 
 def run_in_copy(
@@ -56,16 +68,20 @@ def run_in_copy(
     return shell.run(["/bin/sh", "-c", in_copy(subject, line)], copy, subject.build_timeout, env)
 
 
-def recorded_plan(subject: Subject, shell: Shell) -> Plan:
-    home = _home(subject)
+def recorded_plan(subject: Subject, shell: Shell, version: str | None = None) -> Plan:
+    """Once a `version` has been recorded, the user's tree is not read again, and may be edited."""
+    home, version = _home(subject), version or version_of(subject)
     home.mkdir(parents=True, exist_ok=True)
     with (home / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         # A plan's paths are absolute, so it is recorded again when the work folder has moved.
-        record = home / f"plan-{digest(home, tree_digest(subject), outside_changes(subject))}.json"
+        record = home / f"plan-{digest(home, version)}.json"
         if not record.exists():
-            for stale in home.glob("plan-*.json"):
-                stale.unlink()
+            for stale in [*home.glob("plan-*.json"), home / _PRISTINE]:
+                remove(stale)
+            copy_project(subject, home / _PRISTINE)
+            if version_of(subject) != version:
+                raise Edited("the project", build_inputs(subject))
             _record(subject, home, shell).save(record)
         plan = Plan.load(record)
 
@@ -83,9 +99,9 @@ def chosen_compiler(subject: Subject, shell: Shell) -> Compiler | None:
 def _record(subject: Subject, home: Path, shell: Shell) -> Plan:
     assert subject.build and subject.exe
     copy, wrappers, log = home / "tree", home / "wrappers", home / "calls"
-    for folder in [copy, wrappers, log]:
+    for folder in [wrappers, log]:
         remove(folder)
-    copy_project(subject, copy)
+    copy_as_recorded(subject, copy)
     chosen = chosen_compiler(subject, shell)
     write_recorders(wrappers, log, chosen)
     built = run_in_copy(subject, subject.build, copy, wrappers, shell)

@@ -10,12 +10,12 @@ from pathlib import Path
 from burnish.errors import tail
 from burnish.files import copy_file, files_under, remove, replacing
 from burnish.subjects.sources import program_name
-from burnish.subjects.tree import copy_project, copying_script, in_copy
+from burnish.subjects.tree import copying_script, in_copy
 from burnish.toolchain import pgo
 from burnish.toolchain.builder import Builder
 from burnish.toolchain.elf import loaded_image
 from burnish.toolchain.flags import is_level, level_of
-from burnish.toolchain.project import run_in_copy
+from burnish.toolchain.project import copy_as_recorded, run_in_copy
 from burnish.toolchain.recipe import Build, Failed, Recipe
 from burnish.toolchain.wrappers import write_drivers, write_script
 from burnish.tune.recipes import full_flags, workload_lines
@@ -116,9 +116,7 @@ class Delivery:
             return finished.outcome.cpu_s
 
         def build(stage: str, into: Path) -> Build:
-            remove(copy)
-            copy_project(subject, copy)
-            self.builder.require_unedited()
+            copy_as_recorded(subject, copy)
             return self._collect(copy, into, run(subject.build or "", "full build failed", stage))
 
         if self.recipe.pgo:

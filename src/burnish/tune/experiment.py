@@ -37,8 +37,8 @@ class Experiment(Record):
     run_key: str
     closing_key: str
     generations: int
-    #: For each subject, the fingerprints of its build and its inputs that the keys were made from.
-    builds: list[str]
+    #: For each subject, digests of its sources and of its inputs, as they were when this was planned.
+    versions: list[str]
     inputs: list[str]
 
     @property
@@ -89,7 +89,6 @@ def plan_experiment(name: str, settings: Tune) -> Experiment:
     ]
     settings = settings.model_copy(update={"subject": subjects})
     in_docker = settings.sandbox == "docker"
-    builds = list(map(fingerprint.fingerprint, subjects))
     run_key = digest(
         settings.model_dump(mode="json", include=_RUN_SETTINGS, exclude_defaults=True),
         settings.measuring.runs,
@@ -101,10 +100,10 @@ def plan_experiment(name: str, settings: Tune) -> Experiment:
         [
             [
                 subject.model_dump(mode="json", exclude=_NOT_RUN_SETTINGS, exclude_defaults=True),
-                build,
+                fingerprint.fingerprint(subject),
                 fingerprint.inputs_fingerprint(subject, subject.run),
             ]
-            for subject, build in zip(subjects, builds, strict=True)
+            for subject in subjects
         ],
     )[:10]
     budget = budget_of(settings)
@@ -122,7 +121,7 @@ def plan_experiment(name: str, settings: Tune) -> Experiment:
         run_key=run_key,
         closing_key=closing_key,
         generations=generations,
-        builds=builds,
+        versions=list(map(fingerprint.version, subjects)),
         inputs=[fingerprint.inputs_fingerprint(s, [*s.run, *s.holdout]) for s in subjects],
     )
 

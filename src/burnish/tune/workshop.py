@@ -15,10 +15,11 @@ from burnish.measure.bench import Bench, Program, cases_of, record_profile
 from burnish.measure.sandbox import Sandbox, local_sandbox
 from burnish.subjects.csmith import members
 from burnish.toolchain.builder import Builder
+from burnish.toolchain.dependencies import Edited
+from burnish.toolchain.fingerprint import input_files, inputs_fingerprint, require_version
 from burnish.toolchain.planning import plan_for, tool_shell
 from burnish.toolchain.recipe import Build, OutOfTime, Recipe
 from burnish.toolchain.replay import Tools
-from burnish.tune.edits import require_same_build, require_same_inputs
 from burnish.tune.experiment import Experiment
 from burnish.tune.records import Baseline, Candidate
 
@@ -39,9 +40,16 @@ def open_sandbox(
     return docker_sandbox(experiment.settings.docker, subjects, builds)
 
 
+def _require_same_inputs(experiment: Experiment) -> None:
+    for subject, planned in zip(experiment.subjects, experiment.inputs, strict=True):
+        lines = [*subject.run, *subject.holdout]
+        if inputs_fingerprint(subject, lines) != planned:
+            raise Edited("a workload's input", input_files(subject, lines))
+
+
 @contextmanager
 def open_bench(experiment: Experiment, baseline: Program) -> Iterator[Bench]:
-    require_same_inputs(experiment)
+    _require_same_inputs(experiment)
     subjects = subjects_of(experiment)
     with open_sandbox(experiment, subjects, baseline.builds) as sandbox:
         yield Bench(sandbox, cases_of(subjects), baseline)
@@ -106,7 +114,7 @@ class Workshop:
 def train(experiment: Experiment, subject: Subject, run_s: float, build: Build, into: Path) -> None:
     with open_sandbox(experiment, [subject], [build]) as sandbox:
         record_profile(sandbox, subject, min(subject.timeout, 10 + 50 * run_s), build, into)
-    require_same_inputs(experiment)
+    _require_same_inputs(experiment)
 
 
 @contextmanager
@@ -119,15 +127,15 @@ def open_workshop(
     run_s = baseline.run_s if baseline else math.inf
     with ExitStack() as stack:
         builders: list[Builder] = []
-        for index, entry in enumerate(experiment.subjects):
-            require_unedited = partial(require_same_build, experiment, index)
+        for entry, version in zip(experiment.subjects, experiment.versions, strict=True):
+            require_unedited = partial(require_version, entry, version)
             require_unedited()
             for subject in members(entry):
                 if not builders or subject.compile_in or builders[-1].subject.compile_in:
                     tools = Tools(stack.enter_context(tool_shell(subject)), threads)
                 folder = (store or experiment.folder / "builds") / str(len(builders))
                 plan, trainer = (
-                    plan_for(subject, tools.shell),
+                    plan_for(subject, tools.shell, version),
                     partial(train, experiment, subject, run_s),
                 )
                 builders.append(Builder(subject, plan, tools, folder, trainer, require_unedited))
