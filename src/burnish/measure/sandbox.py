@@ -5,8 +5,8 @@ import os
 import shutil
 import stat
 import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -52,7 +52,7 @@ class Sandbox:
             raise BurnishError(f"{folder.parent} is mounted noexec; set TMPDIR to another folder")
         self.folder, self.host = folder, host
         self._installed: dict[str, Path] = {}
-        self._work_folders: dict[str, WorkFolder] = {}
+        self._work_folders: dict[Hashable, WorkFolder] = {}
 
     def launch(self, candidate: str, command: Command) -> Outcome:
         return self.host.run(command)
@@ -89,7 +89,8 @@ class Sandbox:
         variables = {**self.environment(), "HOME": str(work.path), **subject.env, **(env or {})}
         paths = [str(program / "lib"), variables.get("LD_LIBRARY_PATH")]
         variables["LD_LIBRARY_PATH"] = ":".join(filter(None, paths))
-        stdout, stderr, samples = (self._fresh(name) for name in ["stdout", "stderr", "samples"])
+        stdout, stderr = self._fresh("stdout"), self._fresh("stderr")
+        samples = self._fresh("samples") if profile else None
         command = Command(
             workload.command.argv,
             work.path,
@@ -100,9 +101,9 @@ class Sandbox:
             stderr,
             int(subject.memory_limit),
             int(subject.output_limit),
+            watch=self.watched if profile else (),
+            samples=samples,
         )
-        if profile:
-            command = replace(command, watch=self.watched, samples=samples)
         try:
             outcome = self.launch(candidate, command)
         finally:
@@ -112,7 +113,7 @@ class Sandbox:
         else:
             run = Run(outcome, Output(outcome.status, {}), _end_of(stderr))
         work.restore()
-        return replace(run, profile=monitor.parse_profile(samples.read_bytes())) if profile else run
+        return replace(run, profile=monitor.parse_profile(samples.read_bytes())) if samples else run
 
     def _require_space(self) -> None:
         """A full disk cuts the output short, or ends the launcher. Neither is the candidate's fault."""
@@ -154,8 +155,9 @@ class Sandbox:
 
     def _fresh(self, name: str) -> Path:
         """A new file is cheaper to write than a truncated one, which ext4 flushes on close."""
-        (self.folder / name).unlink(missing_ok=True)
-        return self.folder / name
+        path = self.folder / name
+        path.unlink(missing_ok=True)
+        return path
 
     def _select(self, build: Build) -> Path:
         if build.folder not in self._installed:
@@ -164,15 +166,17 @@ class Sandbox:
                 shutil.copytree(Path(build.folder, name), copy / name)
             for path in [copy.parent, copy, *copy.rglob("*")]:
                 path.chmod(0o755)  # Whatever the umask, a container's user must be able to run it.
-            self._installed[build.folder] = copy
+            # A link this short is kept in its inode, and is much cheaper to make for every run.
+            self._installed[build.folder] = copy.relative_to(self.folder)
         link = self._fresh(Path(PROGRAM_FOLDER).name)
         link.symlink_to(self._installed[build.folder])
         return link
 
     def _work_folder(self, workload: Workload) -> WorkFolder:
-        key = digest(workload.line, workload.files)
+        key = workload.line, frozenset(workload.files.items())
         if key not in self._work_folders:
-            self._work_folders[key] = WorkFolder(self.folder / f"work-{key}", workload)
+            path = self.folder / f"work-{digest(workload.line, workload.files)}"
+            self._work_folders[key] = WorkFolder(path, workload)
         return self._work_folders[key]
 
 
@@ -190,11 +194,10 @@ def _contents(written: Path) -> bytes:
 
 
 def _end_of(path: Path) -> str:
-    if not path.exists():
-        return ""
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - 4096))
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 4096))
         return file.read().decode(errors="replace")
+    return ""
 
 
 @contextmanager
