@@ -138,6 +138,11 @@ def test_a_table_that_a_spreadsheet_wrote(rows, delimiter):
     ]
 
 
+def test_a_space_before_a_cell_counts_unless_the_header_has_one():
+    assert read("stdin,stdout\n a,  1\n") == [Case("2", stdin=b" a", stdout=b"  1")]
+    assert read('stdin, stdout\na, "1,2"\n') == [Case("2", stdin=b"a", stdout=b"1,2")]
+
+
 def test_a_table_with_tabs():
     write("out.txt", "")
     text = 'name\targs\tstdin\tstdout_file\tstatus\n1.10\t"a b"\tx\\ny\tout.txt\t2\nno\t"""c d"""\n'
@@ -165,6 +170,8 @@ def test_a_table_with_tabs():
         ("t.csv", "name,status\na,ok", "line 2: the status 'ok'"),
         ("t.csv", 'name,args\n"a\nb",1', "line 2: .* cannot name a test"),
         ("t.csv", 'name,args\na,"b c" d', "line 2: "),
+        ("t.tsv", 'name\tstdout\na\t"1\n2"\n', "line 2: a cell goes on in the next line"),
+        ("t.txt", "< .", "line 1: .*: not a plain file"),
         ("t.csv", "1,2\n", "line 1: expected a header"),
     ],
     ids=lambda value: value[:24],

@@ -70,7 +70,8 @@ def stream_file(folder: Path, name: str) -> bytes | Path:
         return b""
     path = folder / name
     if not os.path.isfile(path):  # noqa: PTH113 (Path's raises on a long word)
-        raise ValueError(f"{path}: no such file")
+        cause = "not a plain file" if os.access(path, os.F_OK) else "no such file"
+        raise ValueError(f"{path}: {cause}")
     if path.stat().st_size > MAX_STREAM_BYTES:
         raise ValueError(f"{path}: larger than the limit of {MAX_STREAM_BYTES >> 20} MiB")
     return path

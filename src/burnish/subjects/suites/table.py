@@ -32,6 +32,7 @@ _DELIMITERS = "\t,;|"
 #: A comment, or the fence left by pasting from Markdown.
 _NOT_ROWS = ("#", "```")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\"}
+_CELL_OVER_LINES = re.compile(r'(?<![^\t\n])"(?:[^"\t\n]|"")*+\n(?:[^"\t]|"")*+"(?![^\t\n])')
 #: How far down a header is looked for, below titles and comments.
 _HEADER_WITHIN = 50
 
@@ -95,11 +96,20 @@ def _records(
     """Each row, with the line that it starts on."""
     if delimiter == "\t" and not text.startswith('"'):
         # Here quotes belong to the shell, unless they are doubled as a spreadsheet does it.
+        if broken := _CELL_OVER_LINES.search(text):
+            number = skipped + text.count("\n", 0, broken.start()) + 1
+            raise BurnishError(
+                f"{path}, line {number}: a cell goes on in the next line; write \\n, or save as CSV"
+            )
         for number, line in enumerate(text.split("\n"), start=skipped + 1):
             yield number, list(map(_without_doubled_quotes, line.split("\t")))
         return
     csv.field_size_limit(MAX_STREAM_BYTES)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True)
+    # A space after a delimiter is layout only if the header has one too; else it is the test's own.
+    is_spaced = f"{delimiter} " in text.partition("\n")[0]
+    reader = csv.reader(
+        io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=is_spaced
+    )
     number = skipped + 1
     try:
         for cells in reader:
