@@ -1,10 +1,15 @@
 """Fuzz targets, and programs that are built in unusual ways."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
 from burnish.errors import BurnishError
+from burnish.order.building import build_traced
+from burnish.order.runner import open_runner
+from burnish.order.suitefile import SuiteFile
+from burnish.order.tracing import trace_shard
 from support import write
 
 FUZZ_TARGET = """
@@ -91,10 +96,15 @@ def test_a_project_with_a_shared_library(make_bundle):
     write("project/main.c", "int count(void); int main(void) { return count(); }")
     write(
         "project/Makefile",
-        "app: main.c count.c\n\tgcc -shared -fPIC count.c -o libcount.so\n"
+        "app: main.c count.c\n\tgcc -shared -fPIC count.c -Wl,--no-undefined -o libcount.so\n"
         "\tgcc main.c -L. -lcount -o app\n",
     )
     write("tests.txt", "a\nb\n")
     bundle = make_bundle(".", directory="project", build="make", exe="app")
+    build_traced(bundle.suite, Path("traced"))
+    with open_runner(Path("traced"), Path.cwd()) as runner:
+        visits = trace_shard(runner, SuiteFile.load(bundle.folder / "suite.bin"), 0, 1)
+    # The top bits of a block tell its file.
+    assert len(set(visits.each[0].blocks >> 27)) == 2
     shutil.rmtree("results")
     assert [(r["status"], r["mode"]) for r in bundle.run().values()] == [("1", "in-process")] * 2

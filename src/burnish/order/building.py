@@ -1,5 +1,6 @@
 """Builds a subject three ways: as it is, with the runner linked in, and with tracing."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,6 +28,7 @@ _MAY_BE_REDEFINED = {
     *["malloc", "calloc", "free", "stdin", "stdout", "stderr", "environ"],
     *["program_invocation_name", "program_invocation_short_name", "stat", "fstat", "lstat"],
 }
+_NO_UNDEFINED = re.compile(r"-no-undefined(,|$)|(^|,|-z)defs(,|$)")
 _TRACING_FLAGS = {
     "gcc": ("-fsanitize-coverage=trace-pc",),
     "clang": ("-fsanitize-coverage=bb,no-prune,trace-pc",),
@@ -78,7 +80,11 @@ def build_traced(suite: Suite, folder: Path, threads: int = 1) -> Built:
         family, flags = builder.plan.compiler.family, builder.plan.own_flags
         # Clang would link a sanitizer's runtime that is not needed, and often not installed.
         bare = family == "clang" and not any(flag.startswith("-fsanitize=") for flag in flags)
-        recipe = Recipe(flags=_TRACING_FLAGS[family] + ("-fno-sanitize-link-runtime",) * bare)
+        tracing = _TRACING_FLAGS[family] + ("-fno-sanitize-link-runtime",) * bare
+        # A library gets the tracing function from the program, which Meson, for one, forbids.
+        links = [step.args for step in builder.plan.steps if step.kind == "library"]
+        forbids = any(_NO_UNDEFINED.search(arg) for args in links for arg in args)
+        recipe = Recipe(flags=tracing + ("-Wl,-z,undefs",) * forbids)
         build = _build(suite, builder, recipe, [_object("trace.c")])
         _install(build.require(f"building {suite.name} with tracing"), folder)
         return Built(compiler=builder.plan.compiler, program_name=program_name(suite.subject))
@@ -113,6 +119,10 @@ def _build(suite: Suite, builder: Builder, recipe: Recipe, extra: Sequence[str] 
     extra = [*extra, *["-Wl,-rpath,$ORIGIN/lib"] * has_libraries]
     build = builder.build(recipe, [*extra, _object("fuzz_main.c")] if suite.is_corpus else extra)
     if build.failure and suite.is_corpus and "fuzz_main" in build.failure.detail:
+        if "libclang_rt.fuzzer" in build.failure.detail:
+            raise BurnishError(
+                "Burnish runs the corpus itself; leave -fsanitize=fuzzer out of the flags"
+            )
         raise BurnishError(
             f"{suite.tests} is a folder, and so a corpus; the sources must then define "
             f"LLVMFuzzerTestOneInput and no main:\n{build.failure.detail}"

@@ -58,7 +58,8 @@ def _require_shell_syntax(tests: Path, cases: Sequence[Case]) -> None:
     """The shell's complaint would otherwise be recorded as what the test should do."""
 
     def complaint(script: str) -> str:
-        done = subprocess.run(["/bin/sh", "-n"], input=os.fsencode(script), capture_output=True)
+        text = script.encode(errors="surrogateescape")
+        done = subprocess.run(["/bin/sh", "-n"], input=text, capture_output=True)
         return os.fsdecode(done.stderr).strip() if done.returncode else ""
 
     scripted = [case for case in cases if case.script]
