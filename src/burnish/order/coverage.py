@@ -22,6 +22,8 @@ from burnish.subjects.suites.reach import visible_files
 
 _SUFFIX = re.compile(r"(\.gcov)?\.json(\.gz)?$|\.info$|\.lcov$")
 _LCOV_START = re.compile(r"^[ \t]*SF:", re.MULTILINE)
+#: Most lines of a tracefile were never run, and are passed over.
+_LCOV_RECORD = re.compile(r"^[ \t]*(?!DA:[0-9]+,0$)(TN|SF|DA|BRDA):(.*)", re.MULTILINE)
 _NAMED = re.compile(r"(.+?):(?:\s|$)")
 _HIGHEST_COUNT = 2**62
 _MAX_FILE_BYTES = 4 << 30
@@ -29,7 +31,7 @@ _MAX_FILE_BYTES = 4 << 30
 
 @dataclass
 class _Counts:
-    """How often one test ran each line, and took each branch."""
+    """How often one test ran each line, and took each branch. What it never did is left out."""
 
     lines: Counter[Hashable] = field(default_factory=Counter)
     branches: Counter[Hashable] = field(default_factory=Counter)
@@ -51,7 +53,7 @@ def read_coverage(path: Path) -> Visits:
 
 
 def _visit(counts: _Counts, numbers: dict[Hashable, int]) -> Visit:
-    lines, branches = +counts.lines, +counts.branches
+    lines, branches = counts.lines, counts.branches
     keys = np.fromiter(map(numbers.__getitem__, [*lines, *branches]), np.uint64)
     times = np.minimum(np.array([*lines.values(), *branches.values()], float), _HIGHEST_COUNT)
     blocks = keys[: len(lines)].astype(np.uint32)
@@ -88,7 +90,7 @@ def _file(path: Path) -> Iterator[tuple[str, _Counts]]:
         return _id_lines(path, text)
     tests = _lcov_tests(path, text)
     # What `lcov --initial` adds has no name, and no line that was run.
-    if tests.pop("", _Counts()).lines.total():
+    if tests.pop("", _Counts()).lines:
         raise BurnishError(
             f"{path}: a record names no test; use lcov's --test-name, or give a folder with a "
             "file for each test"
@@ -124,31 +126,33 @@ def _id_lines(path: Path, text: str) -> Iterator[tuple[str, _Counts]]:
 def _lcov_tests(path: Path, text: str) -> dict[str, _Counts]:
     tests: dict[str, _Counts] = defaultdict(_Counts)
     name, source = "", None
-    for number, line in enumerate(text.split("\n"), start=1):
-        kind, _, value = line.strip().partition(":")
+    for record in _LCOV_RECORD.finditer(text):
+        kind, value = record[1], record[2].strip()
         if kind == "TN":
-            name = value.strip()
+            name = value
         elif kind == "SF":
             source, counts = value, tests[name]
-        elif kind in ("DA", "BRDA"):
+        else:
             fields = value.split(",")
             try:
                 if source is None or len(fields) < 2:
                     raise ValueError
                 if kind == "DA":
-                    counts.lines[source, int(fields[0])] += _count(fields[1])
+                    _add(counts.lines, (source, int(fields[0])), fields[1])
                 elif fields[-1] != "-":
-                    counts.branches[source, "branch", *fields[:-1]] += _count(fields[-1])
+                    _add(counts.branches, (source, "branch", *fields[:-1]), fields[-1])
             except ValueError:
+                number = text.count("\n", 0, record.start()) + 1
                 raise BurnishError(
                     f"{path}, line {number}: expected SF:FILE and then DA:LINE,COUNT or "
-                    f"BRDA:LINE,BLOCK,BRANCH,COUNT, not {line[:60]!r}"
+                    f"BRDA:LINE,BLOCK,BRANCH,COUNT, not {record[0][:60]!r}"
                 ) from None
     return tests
 
 
-def _count(text: str | int) -> int:
-    return min(int(text), _HIGHEST_COUNT)
+def _add(counts: Counter[Hashable], key: Hashable, times: str | int) -> None:
+    if (number := int(times)) > 0:
+        counts[key] = min(counts.get(key, 0) + number, _HIGHEST_COUNT)
 
 
 def _add_gcov(path: Path, counts: _Counts) -> None:
@@ -159,9 +163,9 @@ def _add_gcov(path: Path, counts: _Counts) -> None:
             for file in document["files"]:
                 for line in file["lines"]:
                     place = file["file"], line["line_number"]
-                    counts.lines[place] += _count(line["count"])
+                    _add(counts.lines, place, line["count"])
                     for index, branch in enumerate(line.get("branches", [])):
-                        counts.branches[*place, index] += _count(branch["count"])
+                        _add(counts.branches, (*place, index), branch["count"])
     except json.JSONDecodeError as error:
         raise BurnishError(f"{path}, line {error.lineno}: {error.msg}") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:

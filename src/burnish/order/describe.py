@@ -19,8 +19,8 @@ def seconds(value: float) -> str:
 def saving(entry: Summary | None) -> str:
     if not entry:
         return ""
-    interval = " ({:.1%} to {:.1%})".format(*entry["interval"]) if entry["interval"] else ""
-    return f"{entry['share']:.1%}{interval}"
+    interval = " ({:z.1%} to {:z.1%})".format(*entry["interval"]) if entry["interval"] else ""
+    return f"{entry['share']:z.1%}{interval}"
 
 
 def is_faster(summary: Summary) -> bool:

@@ -39,10 +39,12 @@ class Distances:
         measure = distance_matrix if len(traces) <= MATRIX_LIMIT else neighbour_graph
         return cls(traces, measure(traces.bits, traces.shifts, threads))
 
-    def row(self, trace: int) -> Array:
-        if not isinstance(self.stored, Graph):
-            return np.asarray(self.stored[trace], np.int64)
-        return self.traces.between(np.full(len(self.traces), trace), np.arange(len(self.traces)))
+    def row(self, trace: int, count: int | None = None) -> Array:
+        """From one trace to each, or to the first `count`."""
+        count = len(self.traces) if count is None else count
+        if isinstance(self.stored, Graph):
+            return hamming.from_one(self.traces.bits, self.traces.shifts, trace, count)
+        return np.asarray(self.stored[trace, :count], np.int64)
 
     def graph(self) -> Graph:
         if isinstance(self.stored, Graph):

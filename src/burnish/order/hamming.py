@@ -62,6 +62,15 @@ def pairwise(bits: Array, shifts: Array, firsts: Array, seconds: Array) -> Array
     return distances
 
 
+@compiled
+def from_one(bits: Array, shifts: Array, a: int, count: int) -> Array:
+    """To each of the first `count` sets."""
+    distances = np.empty(count, np.int64)
+    for b in range(count):
+        distances[b] = between(bits, shifts, a, b)
+    return distances
+
+
 @lean
 def fill_matrix(bits: Array, shifts: Array, matrix: Array, part: int, parts: int) -> None:
     """Every `parts`-th band of the lower triangle, and its mirror image."""

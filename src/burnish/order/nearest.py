@@ -36,7 +36,7 @@ def paper_threshold(distances: Distances, code: CodeSize | None) -> float:
         return 0
     greatest, least = 0, 0 if len(traces) < len(traces.of_test) else traces.blocks
     for trace in range(1, len(traces)):
-        earlier = distances.row(trace)[:trace]
+        earlier = distances.row(trace, trace)
         greatest, least = max(greatest, int(earlier.max())), min(least, int(earlier.min()))
     return (least + greatest) / 2 / traces.blocks
 
@@ -49,7 +49,11 @@ def nearest_order(distances: Distances, threshold: float) -> Array:
     reach = np.count_nonzero(np.arange(1, traces.blocks + 1) / max(traces.blocks, 1) <= threshold)
     tests = np.bincount(traces.of_test)
     unvisited = np.ones(len(traces), bool)
-    neighbours = np.array([tests @ (distances.row(each) <= reach) for each in range(len(traces))])
+    neighbours = tests.copy()
+    for trace in range(1, len(traces)):
+        within = distances.row(trace, trace) <= reach
+        neighbours[trace] += tests[:trace] @ within
+        neighbours[:trace] += within * tests[trace]
 
     path = []
     while unvisited.any():  # step 9

@@ -29,7 +29,9 @@ class Visits:
     def columns(self) -> list[NDArray[Any]]:
         """Each test's blocks, numbered from 0 without gaps."""
         known = np.unique(np.concatenate([visit.blocks for visit in self.each]))
-        return [np.searchsorted(known, visit.blocks) for visit in self.each]
+        if len(known) == known.max(initial=0) + 1:  # As a coverage file's are numbered.
+            return [visit.blocks for visit in self.each]
+        return [np.searchsorted(known, visit.blocks).astype(np.uint32) for visit in self.each]
 
     def save(self, path: Path) -> None:
         with replacing(path) as partial:
