@@ -15,6 +15,7 @@ from burnish.measure.docker_sandbox import runtime_files
 from burnish.process import docker_client
 from burnish.process.containers import TMP, Engine
 from burnish.process.launcher import Command
+from burnish.process.native import compiled
 from burnish.process.shell import open_shell
 from services import engine_api, engine_relay, needs_docker, our_containers, wait_until
 from support import write
@@ -88,6 +89,18 @@ def test_a_folder_that_the_engine_cannot_see_is_explained():
         shell_container(engine, readable=[Path("absent").resolve()]),
     ):
         pass
+
+
+def test_a_container_that_ends_before_it_answers_is_explained(monkeypatch):
+    quitter = compiled(write("quit.c", "int main(void) { return 1; }").resolve(), "-static")
+    monkeypatch.setattr("burnish.process.containers.compiled", lambda *_: quitter)
+    with (
+        Engine.connect() as engine,
+        pytest.raises(BurnishError, match="never answered"),
+        shell_container(engine),
+    ):
+        pass
+    assert not our_containers()
 
 
 def test_the_loss_of_a_compilers_container_is_not_swallowed():

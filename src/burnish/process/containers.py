@@ -1,4 +1,4 @@
-"""Launchers inside locked-down Docker containers.
+"""Launchers inside locked-down Docker containers, and the images that those start from.
 
 The launcher is the container's first process and is spoken to through two named pipes. When the job
 ends, however it ends, the pipes close, the launcher exits, and the engine removes the container.
@@ -115,9 +115,8 @@ class Engine(Connection):
                 read_only=True,
                 tmpfs={} if TMP in shared else {str(TMP): "exec,mode=1777"},
                 cap_drop=["ALL"],
-                healthcheck={
-                    "test": ["NONE"]
-                },  # An image's own would run beside the timed program.
+                # An image's own would run beside the timed program.
+                healthcheck={"test": ["NONE"]},
                 mounts=[
                     Mount(str(p), str(p), "bind", read_only=not writable)
                     for p, writable in shared.items()
