@@ -96,6 +96,13 @@ def closing_file(file):
     return lambda wildcards: f"{experiment_of(wildcards).closing}/{file}"
 
 
+def sent_marker(wildcards):
+    """Named after the server, so that one which is added or changed gets the earlier samples."""
+    plan = experiment_of(wildcards)
+    server = plan.settings.influxdb
+    return f"{plan.closing}/sent-{digest(server.url, server.database)}" if server else []
+
+
 def contest_parts(question):
     """The experiment whose subjects a question is measured on, and the searches that it draws on."""
     if not settings.notice:

@@ -134,8 +134,28 @@ rule confirm:
         "../scripts/tune/confirm.py"
 
 
+rule send_samples:
+    input:
+        ran=every_generation("ran.json"),
+        fitness=every_generation("fitness.json"),
+    output:
+        touch(f"{CLOSING}/sent-{{server}}"),
+    log:
+        f"{CLOSING}/send-{{server}}.log",
+    wildcard_constraints:
+        server="[0-9a-f]+",
+    localrule: True
+    conda:
+        "../envs/burnish.yaml"
+    params:
+        experiment=tune_params,
+    script:
+        "../scripts/tune/send_samples.py"
+
+
 rule summarise:
     input:
+        sent=sent_marker,
         generations=every_generation("fitness.json"),
         baseline=run_file("baseline.json"),
         finalists=closing_file("finalists.json"),

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -43,6 +43,17 @@ def query_fitness(
         running_s=ran.running_s,
         spent_s=spent_s,
     )
+
+
+def send_generations(
+    experiment: Experiment, runs: Iterable[Ran], tables: Iterable[Fitness]
+) -> None:
+    """Gives the store what was measured before it was configured."""
+    with _nothing_is_lost(), open_store(experiment.settings.influxdb) as store:
+        for generation, (ran, table) in enumerate(zip(runs, tables, strict=True), start=1):
+            store.catch_up(samples_files(ran))
+            row = _progress(experiment, table.trials)
+            store.note_progress(experiment.name, experiment.run_key, generation, ran.at_ns, row)
 
 
 @contextmanager

@@ -1,0 +1,11 @@
+from burnish.jobs import job
+from burnish.tune.experiment import Experiment
+from burnish.tune.fitness import send_generations
+from burnish.tune.records import Fitness, Ran
+
+with job(snakemake.log[0]):
+    send_generations(
+        Experiment.model_validate(snakemake.params.experiment),
+        map(Ran.load, snakemake.input.ran),
+        map(Fitness.load, snakemake.input.fitness),
+    )
