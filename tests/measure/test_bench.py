@@ -67,6 +67,11 @@ def test_an_input_folder_is_copied_with_what_its_links_lead_to():
         assert bench.expected[0].output.streams == {"stdout": b"far\nnear\n"}
 
 
+def test_a_program_that_prints_when_it_was_built_gives_one_output():
+    with bench_of('puts(__DATE__ " " __TIME__);') as (bench, _):
+        assert bench.expected[0].output.streams == {"stdout": b"Jan  1 2000 00:00:00\n"}
+
+
 def test_a_baseline_that_disagrees_with_itself_stops_the_run():
     with bench_of(NOW + 'printf("ok\\ntook %ld\\n", t.tv_nsec);') as (bench, _):  # noqa: SIM117
         with pytest.raises(BurnishError, match=r"(?s)disagrees with itself.*line 2.*--ignore"):

@@ -11,12 +11,15 @@ from burnish.errors import BurnishError, tail
 from burnish.files import StrPath, scratch
 from burnish.process.launcher import Command, Launcher, Outcome, local_launcher
 
+#: Messages in English, and one `__DATE__` and `__TIME__`, so that builds can be compared.
+STEADY = {"LC_ALL": "C", "SOURCE_DATE_EPOCH": os.environ.get("SOURCE_DATE_EPOCH", "946684800")}
+
 
 def tool_environment() -> dict[str, str]:
-    """The user's environment, with tools' messages in English and compiler caches off."""
+    """The user's environment, made steady, and with compiler caches off."""
     jobs_own = ("LANGUAGE", "MAKEFLAGS", "MAKELEVEL", "MFLAGS")
     kept = {name: value for name, value in os.environ.items() if name not in jobs_own}
-    return kept | {"LC_ALL": "C", "CCACHE_DISABLE": "1"}
+    return kept | STEADY | {"CCACHE_DISABLE": "1"}
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from burnish.config import Subject
 from burnish.process.containers import Engine
-from burnish.process.shell import Shell, open_shell
+from burnish.process.shell import STEADY, Shell, open_shell
 from burnish.subjects.sources import source_files
 
 
@@ -17,7 +17,7 @@ def container_shell(subject: Subject) -> Iterator[Shell]:
     folders = {subject.path(), Path.cwd(), *(file.parent for file in source_files(subject))}
     with Engine.connect() as engine:
         image = engine.image_id(subject.compile_in, subject.path())
-        environment = engine.environment_of(image) | {"LC_ALL": "C"}
+        environment = engine.environment_of(image) | STEADY
         with open_shell(
             lambda folder: engine.launcher(image, folder, readable=folders, as_self=True),
             environment,
