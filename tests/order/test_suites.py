@@ -15,8 +15,9 @@ from hypothesis import strategies as st
 from burnish.config import Subject
 from burnish.config.order import Order
 from burnish.errors import BurnishError
+from burnish.order.bundle import with_given_expectations
 from burnish.order.suite import Suite
-from burnish.order.suitefile import SuiteFile
+from burnish.order.suitefile import Entry, SuiteFile
 from burnish.subjects.suites import Case, lines, read_suite
 from burnish.subjects.suites.case import PROGRAM
 from support import EXAMPLES, write
@@ -220,3 +221,9 @@ def test_a_sir_folder(make_bundle):
 def test_the_examples_list_is_what_its_generator_writes():
     generated = subprocess.check_output(["python3", EXAMPLES / "regex/generate_tests.py"])
     assert generated == (EXAMPLES / "regex/tests.txt").read_bytes()
+
+
+def test_no_output_is_not_a_newline():
+    cases = read("name,stdout_file\na,/dev/null\n")
+    (entry,) = with_given_expectations([Entry("a", ("program",), stdout=b"\n")], cases)
+    assert entry.stdout == b""

@@ -66,7 +66,7 @@ def with_given_expectations(entries: Iterable[Entry], cases: Iterable[Case]) -> 
     for entry, case in zip(entries, cases, strict=True):
         stdout = entry.stdout if case.stdout is None else content(case.stdout)
         # Text in a table's cell may be written without its final newline.
-        if isinstance(case.stdout, bytes) and entry.stdout != case.stdout:
+        if case.stdout and isinstance(case.stdout, bytes) and entry.stdout != case.stdout:
             stdout = case.stdout.removesuffix(b"\n") + b"\n"
         status = entry.status if case.status is None else case.status
         is_same = (stdout, status) == (entry.stdout, entry.status)

@@ -19,6 +19,8 @@ Mode = Literal["auto", "in-process", "process", "fork"]
 #: The runner limits each test, so a whole run needs no limit of its own.
 _A_MONTH = 30 * 86400
 _TESTS_FAILED = 1
+#: Each job of a survey makes its own copy of the tests' folder.
+_MOST_SURVEYS = 4
 _RECORDED = struct.Struct("<Ii3?x3I")
 
 
@@ -75,6 +77,8 @@ class Runner:
     def survey(self, suite: SuiteFile, jobs: int = 1) -> tuple[list[Run], set[Path]]:
         """Runs in real processes, and the paths that they changed in their private folders."""
         changes = self.shell.folder / "changes"
+        if not all(entry.reads_only for entry in suite.entries):
+            jobs = min(jobs, _MOST_SURVEYS)
         runs = self.record_file(self.placed(suite), "process", jobs, "--survey", changes)
         return runs, set(map(Path, set(os.fsdecode(changes.read_bytes()).split("\0")[:-1])))
 

@@ -95,7 +95,8 @@ static struct bytes map_trace(int fd) {
     uint32_t edges = 0;
     if (pread(fd, &edges, sizeof edges, offsetof(struct trace, edge_count)) < 0) die("trace: %m");
     if (edges > MAX_EDGES) edges = MAX_EDGES;
-    if (ftruncate(fd, offsetof(struct trace, edges) + edges * sizeof(struct edge))) die("trace: %m");
+    size_t used = offsetof(struct trace, edges) + edges * sizeof(struct edge);
+    if (ftruncate(fd, used)) die("trace: %m");
     return map_whole(fd, "trace");
 }
 

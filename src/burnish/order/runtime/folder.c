@@ -11,8 +11,8 @@ enum {
     EVENTS_ROOM = 8 << 20,
 };
 
-/* A survey copies all that it can afford, and lists here what tests change. That becomes part of the
- * suite's inputs, so later runs copy no more than they must. */
+/* A survey copies all that it can afford, and lists here what tests change. That becomes part of
+ * the suite's inputs, so later runs copy no more than they must. */
 static struct { const char *path; int fd; } survey;
 
 static bool small_files(const char *name, const struct stat *file) {
