@@ -58,6 +58,20 @@ def test_stdin_and_pipes_with_bytes_that_are_not_text(line):
         assert bench.expected[0].output.streams == {"stdout": b"\xe9\0\xff"}
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "{exe} $(cat word)$((1+2))",
+        "{exe} a3 >kept # A note.\ncat kept; rm kept",
+        "{exe} \\\n  a3\n",
+    ],
+)
+def test_a_line_means_what_it_does_in_a_shell(line):
+    write("word", "a")
+    with bench_of("puts(argv[1]);", run=line) as (bench, _):
+        assert bench.expected[0].output.streams == {"stdout": b"a3\n"}
+
+
 def test_an_input_folder_is_copied_with_what_its_links_lead_to():
     write("elsewhere/far", "far\n")
     write("data/near", "near\n")

@@ -7,7 +7,7 @@ import glob
 import os
 import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -101,20 +101,14 @@ class _Reader:
         except ValueError as error:
             raise BurnishError(f"the command `{line}`, {error}") from None
         words: list[Token] = []
+        script, end = "", 0
         for token in tokens:
-            if token.text == "{exe}":
-                words += map(_literal, self.program)
-            elif "{exe}" in token.text and not token.expands:
-                words.append(_literal(token.text.replace("{exe}", shlex.join(self.program))))
-            elif token.is_operator or (token.expands and not token.raw.startswith("~")):
-                raw = token.raw.replace("{exe}", shlex.join(self.program))
-                words.append(Token(raw, raw, token.is_operator, expands=token.expands))
-            else:
-                is_command = not words or words[-1].raw in ("|", "&&", "||", ";", "(")
-                is_tool = is_command and "=" not in token.text and not token.text.startswith(".")
-                is_output = bool(words and re.fullmatch(r"\d?>", words[-1].raw))
-                words += [token] if is_tool else self._with_copies(token, is_output)
-        invocation = _as_invocation(words)
+            rewritten = self._rewritten(token, words[-1].raw if words else ";")
+            words += rewritten
+            # What stands between words is kept: a space can change what `$(...)` means.
+            script += line[end : token.start] + " ".join(word.raw for word in rewritten)
+            end = token.start + len(token.raw)
+        invocation = _as_invocation(words, script)
         stdin = invocation.stdin
         if (
             stdin
@@ -126,6 +120,19 @@ class _Reader:
             )
         return invocation
 
+    def _rewritten(self, token: Token, before: str) -> list[Token]:
+        program = shlex.join(self.program)
+        if token.text == "{exe}":
+            return list(map(_literal, self.program))
+        if "{exe}" in token.text and not token.expands:
+            return [_literal(token.text.replace("{exe}", program))]
+        if token.is_operator or (token.expands and not token.raw.startswith("~")):
+            return [replace(token, raw=token.raw.replace("{exe}", program))]
+        is_command = before in ("|", "&&", "||", ";", "(")
+        if is_command and "=" not in token.text and not token.text.startswith("."):
+            return [token]
+        return self._with_copies(token, is_output=bool(re.fullmatch(r"\d?>", before)))
+
     def _with_copies(self, token: Token, is_output: bool) -> list[Token]:
         """The word, with each of the user's files replaced by its copy."""
         option, value = _OPTION_WITH_VALUE.findall(token.text)[0]
@@ -134,7 +141,7 @@ class _Reader:
         if self.base.is_relative_to(path) or value.startswith(_NEVER_COPIED):
             return [token]
         globs = token.globs and not option
-        paths = matching(self.subject, value if globs else glob.escape(value))
+        paths = matching(self.subject, token.pattern if globs else glob.escape(value))
         paths = [] if is_output else [each for each in paths if not is_burnishs_own(each)]
         self.files |= {self.copy_name(each): each for each in paths}
         if not paths and "/" in value and os.path.isdir(path.parent) and path.parent.name:  # noqa: PTH112
@@ -148,14 +155,14 @@ class _Reader:
         return [_literal(option + self.copy_name(each) + slash) for each in paths]
 
 
-def _as_invocation(words: list[Token]) -> Invocation:
+def _as_invocation(words: list[Token], script: str) -> Invocation:
     """Only a line that needs a shell pays for starting one."""
     plain, stdin = list(words), None
     for index, word in enumerate(words[:-1]):
         if word.is_operator and word.text == "<" and not words[index + 1].expands:
             stdin, plain = words[index + 1].text, words[:index] + words[index + 2 :]
             break
-    assigns = re.match(r"\w+=", words[0].raw) if words else None
-    if assigns or not plain or any(word.is_operator or word.expands for word in plain):
-        return Invocation(["/bin/sh", "-c", " ".join(word.raw for word in words)], None)
+    is_compound = "\n" in script.strip() or re.match(r"\s*\w+=", script)
+    if is_compound or not plain or any(word.is_operator or word.expands for word in plain):
+        return Invocation(["/bin/sh", "-c", script], None)
     return Invocation([word.text for word in plain], stdin)
