@@ -1,5 +1,6 @@
 """Results as pandas tables, and ordering for coverage that is already in memory."""
 
+import csv
 from pathlib import Path
 
 import pandas as pd
@@ -71,4 +72,6 @@ def tune_trials(name: str, work_folder: StrPath = ".") -> pd.DataFrame:
 def order_outcomes(name: str, work_folder: StrPath = ".") -> pd.DataFrame:
     """A row for each test of a suite, as the runner reported it."""
     path = _experiment(work_folder, "order", name) / "outcomes.tsv"
-    return pd.read_csv(path, sep="\t", dtype={"test": str}, keep_default_na=False)
+    return pd.read_csv(
+        path, sep="\t", dtype={"test": str}, keep_default_na=False, quoting=csv.QUOTE_NONE
+    )

@@ -52,6 +52,15 @@ def test_the_findings_the_page_and_the_tables():
     assert len(api.order_outcomes("regex")) == 29
 
 
+def test_a_quote_in_a_tests_name_is_text():
+    with Path("results/order/regex/outcomes.tsv").open("r+") as table:
+        header, first, *rest = table.readlines()
+        table.seek(0)
+        table.writelines([header, f'"{first}', *rest])
+    names = api.order_outcomes("regex")["test"]
+    assert len(names) == 29 and names[0].startswith('"')
+
+
 @pytest.mark.parametrize("pattern", RECORDS)
 def test_every_record_of_a_search_opens_whole(pattern):
     paths = list(Path("results/tune").rglob(pattern))

@@ -76,6 +76,13 @@ def test_recording_keeps_comments_and_settings_made_by_hand():
     )
 
 
+def test_a_suites_inputs_are_recorded_and_kept():
+    recorded("order", "a.c", "--tests", "list.txt", "--input", "data")
+    assert recorded("order", "a.c", "--tests", "list.txt")["order"]["a"]["subject"]["inputs"] == [
+        "data"
+    ]
+
+
 @pytest.mark.parametrize("name", ["no", "1.10", "null", "010", "True", "2020-01-01", "1e3"])
 def test_names_that_yaml_would_misread(name):
     assert list(recorded("tune", "a.c", "--name", name)["tune"]) == [name]

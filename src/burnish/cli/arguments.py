@@ -164,6 +164,9 @@ def _order(command: argparse.ArgumentParser) -> None:
     _subject(command, "C or C++ files, a project's folder, or a SIR folder")
     add = command.add_argument_group("the suite").add_argument
     add("--tests", metavar="FILE", help="a list or table of tests, or a fuzzing corpus")
+    add(
+        "--input", action="append", dest="inputs", metavar="FILE", help="read, but named in no test"
+    )
     add("--coverage", metavar="FILE", help="coverage made elsewhere, in place of sources")
     add("--strategy", metavar="NAME", help="auto (default), nearest, shortest or path")
     add("--random-orders", metavar="N", help="how many to time (default: 2000)")

@@ -102,7 +102,8 @@ def order_entry(options: Namespace, work_folder: Path) -> Entry:
     return {
         "subject": None
         if options.coverage and not options.sources
-        else _subject(options, work_folder),
+        else _subject(options, work_folder)
+        | ({"inputs": options.inputs} if options.inputs else {}),
         "tests": from_here(options.tests),
         "coverage": from_here(options.coverage),
         **_given(options, ["strategy", "random_orders"]),
