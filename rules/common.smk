@@ -2,6 +2,8 @@ import os
 import sys
 from functools import cache
 
+from snakemake.exceptions import WorkflowError
+
 import burnish
 from burnish.config.loading import validate
 from burnish.files import digest, sweep_scratch
@@ -14,6 +16,11 @@ sys.setrecursionlimit(100_000)
 
 # For envs/burnish.post-deploy.sh.
 os.environ.update(BURNISH_PACKAGE=burnish.__path__[0])
+
+try:
+    CORES = workflow.cores
+except WorkflowError:  # --dag, --report and the like run no job, and need no --cores.
+    CORES = 1
 
 with plain_errors():
     settings = validate(config, workflow.configfiles)
@@ -75,7 +82,7 @@ def built_shards(wildcards):
 
 
 def shard_threads(wildcards):
-    return max(1, workflow.cores // experiment_of(wildcards).settings.shards)
+    return max(1, CORES // experiment_of(wildcards).settings.shards)
 
 
 def every_generation(file):

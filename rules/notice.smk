@@ -39,7 +39,7 @@ rule measure_winners:
         "results/notice/measured/{question}.{key}.log",
     conda:
         "../envs/burnish.yaml"
-    threads: workflow.cores
+    threads: CORES
     params:
         contest=contest_params,
     script:

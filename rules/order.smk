@@ -22,7 +22,7 @@ rule order_compile:
         f"{ORDER_BUILD}/{{variant}}.log",
     conda:
         "../envs/burnish.yaml"
-    threads: max(1, workflow.cores // 2)
+    threads: max(1, CORES // 2)
     params:
         experiment=order_params,
     script:
@@ -38,7 +38,7 @@ rule order_check:
         f"{TESTS}/check.log",
     conda:
         "../envs/burnish.yaml"
-    threads: workflow.cores
+    threads: CORES
     params:
         experiment=order_params,
     script:
@@ -70,7 +70,7 @@ rule distance_matrix:
         f"{TESTS}/distance_matrix.log",
     conda:
         "../envs/burnish.yaml"
-    threads: workflow.cores
+    threads: CORES
     params:
         experiment=order_params,
     script:
@@ -86,7 +86,7 @@ rule permute:
         f"{ORDERS}/permute.log",
     conda:
         "../envs/burnish.yaml"
-    threads: workflow.cores
+    threads: CORES
     params:
         experiment=order_params,
     script:
@@ -102,7 +102,7 @@ rule time_runner:
         f"{TESTS}/time_runner.log",
     conda:
         "../envs/burnish.yaml"
-    threads: workflow.cores
+    threads: CORES
     params:
         experiment=order_params,
     script:
@@ -119,7 +119,7 @@ rule time_orders:
         f"{ORDERS}/timings-{{effort}}.log",
     conda:
         "../envs/burnish.yaml"
-    threads: workflow.cores
+    threads: CORES
     params:
         experiment=order_params,
     script:
@@ -136,7 +136,7 @@ rule simulate:
         f"{ORDERS}/simulation-{{wish}}.log",
     conda:
         "../envs/burnish.yaml"
-    threads: workflow.cores
+    threads: CORES
     params:
         experiment=order_params,
     script:
@@ -153,7 +153,7 @@ rule order_summarise:
     localrule: True
     conda:
         "../envs/burnish.yaml"
-    threads: workflow.cores
+    threads: CORES
     params:
         experiment=order_params,
         expectations=given_expectations,

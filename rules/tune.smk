@@ -21,7 +21,7 @@ rule baseline:
         f"{RUN}/baseline.log",
     conda:
         "../envs/burnish.yaml"
-    threads: workflow.cores
+    threads: CORES
     params:
         experiment=tune_params,
     script:
@@ -56,7 +56,7 @@ rule run:
         f"{GENERATION}/run.log",
     conda:
         "../envs/burnish.yaml"
-    threads: workflow.cores
+    threads: CORES
     params:
         experiment=tune_params,
     script:
@@ -109,7 +109,7 @@ rule minimise:
         f"{CLOSING}/minimise.log",
     conda:
         "../envs/burnish.yaml"
-    threads: workflow.cores
+    threads: CORES
     params:
         experiment=tune_params,
     script:
@@ -127,7 +127,7 @@ rule confirm:
         f"{CLOSING}/confirm.log",
     conda:
         "../envs/burnish.yaml"
-    threads: workflow.cores
+    threads: CORES
     params:
         experiment=tune_params,
     script:

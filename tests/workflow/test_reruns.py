@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from burnish import api
-from support import BUSY, ROOT, snakemake, summary_of, write, write_config
+from support import BUSY, ROOT, shell, snakemake, summary_of, write, write_config
 
 CLOSING = {"minimise": 1, "confirm": 1, "summarise": 1, "report_page": 1}
 GENERATION = {"compile": 1, "run": 1, "query_metrics": 1, "select": 1}
@@ -134,6 +134,11 @@ def test_results_load_as_tables():
 def test_snakemakes_own_report():
     snakemake("--report", "snakemake.html")
     assert "progress.svg" in Path("snakemake.html").read_text()
+
+
+def test_the_graph_needs_no_cores():
+    graph = shell(f"{sys.executable} -m snakemake --snakefile {ROOT}/Snakefile --dag")
+    assert all(rule in graph for rule in GENERATION | CLOSING)
 
 
 def test_use_as_a_module():
