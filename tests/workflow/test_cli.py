@@ -77,6 +77,7 @@ def test_recording_keeps_comments_and_settings_made_by_hand():
 
 
 def test_a_suites_inputs_are_recorded_and_kept():
+    write("list.txt", "-x")
     recorded("order", "a.c", "--tests", "list.txt", "--input", "data")
     assert recorded("order", "a.c", "--tests", "list.txt")["order"]["a"]["subject"]["inputs"] == [
         "data"
@@ -123,8 +124,10 @@ def test_snakemake_alone_names_what_is_wrong_with_a_config(text, message):
     assert message in said and "Error" not in said
 
 
-def test_a_mistyped_source_is_not_recorded():
-    assert burnish("tune", "absent.c", check=False).returncode == 1
+@pytest.mark.parametrize("command", ["tune absent.c", "order a.c --tests absent.txt"])
+def test_a_mistyped_file_is_not_recorded(command):
+    write("a.c", BUSY)
+    assert "no such file" in burnish(*command.split(), check=False).stdout
     assert not Path("config").exists()
 
 

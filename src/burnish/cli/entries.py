@@ -97,6 +97,8 @@ def tune_entry(options: Namespace, work_folder: Path) -> Entry:
 
 def order_entry(options: Namespace, work_folder: Path) -> Entry:
     def from_here(name: str | None) -> str | None:
+        if name and not Path(name).expanduser().exists():
+            raise BurnishError(f"{name}: no such file")
         return name and (name if Path.cwd() == work_folder else str(Path(name).absolute()))
 
     return {
