@@ -14,7 +14,7 @@ from burnish.config.loading import read_document, validate
 from burnish.files import copy_file, read_json, scratch
 from burnish.measure.bench import Program
 from burnish.measure.statistics import compare
-from burnish.subjects.tree import root_of
+from burnish.subjects.tree import copying_script
 from burnish.toolchain.recipe import Build, Recipe
 from burnish.tune.delivery import COPY
 from burnish.tune.experiment import plan_experiment
@@ -39,11 +39,7 @@ def by_hand(lines, subject, folder):
 def follow_recipe(experiment, summary):
     (subject,) = experiment.subjects
     with scratch() as folder:
-        usual = by_hand(
-            [f"cp -a '{root_of(subject)}' {COPY}", f"cd {COPY}", subject.build],
-            subject,
-            folder / "usual",
-        )
+        usual = by_hand([copying_script(subject, COPY), subject.build], subject, folder / "usual")
         tuned = by_hand(summary["best"]["recipe"]["shell"], subject, folder / "best")
         with open_bench(experiment, usual) as bench:
             race = Race(bench, [usual, tuned], noise=0)
