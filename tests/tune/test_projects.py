@@ -92,6 +92,15 @@ def test_lto_and_pgo_reach_static_and_shared_libraries(kind, compiler):
     assert list(Path("burnish-profile").iterdir())
 
 
+@needs("cmake", "ccache")
+def test_the_pgo_recipe_works_where_cc_goes_through_ccache(monkeypatch):
+    monkeypatch.setenv("CC", "ccache gcc")
+    monkeypatch.setenv("CCACHE_DIR", str(Path("ccache").resolve()))
+    with open_workshop(experiment_of(project("cmake")), 2) as workshop:
+        shell(build_lines(workshop.builders[0], Recipe(flags=("-O2",), pgo=True), Path("wrappers")))
+    assert "gcov" not in shell("nm burnish-tuned/build/libz.so.1")
+
+
 def test_an_edit_rebuilds_only_the_objects_that_it_touches():
     subject = project("make")
 

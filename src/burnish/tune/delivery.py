@@ -58,7 +58,8 @@ class Delivery:
         start = f'export BURNISH_COPY="$PWD/{COPY}"'
 
         def build(stage: str = "") -> list[str]:
-            path = f'PATH={folder}:"$PATH"'
+            # ccache cannot see what a wrapper adds, and would hand back the other stage's objects.
+            path = f'PATH={folder}:"$PATH" CCACHE_DISABLE=1'
             return [f"{folder}/{_COPIER}", f"(cd {COPY} && export {path}{stage} && {command})"]
 
         if not self.recipe.pgo:
