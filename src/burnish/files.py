@@ -117,10 +117,6 @@ def burnishs_own() -> set[Path]:
     return {Path.cwd() / name for name in ["results", "config/config.yaml", ".snakemake"]}
 
 
-def is_burnishs_own(path: Path) -> bool:
-    return path in burnishs_own()
-
-
 def work_folder_id() -> str:
     """Marks the scratch folders and containers of this work folder, so that only they are swept."""
     return digest(Path.cwd())[:8]

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from burnish.config import Subject
 from burnish.errors import BurnishError
-from burnish.files import digest, each_file_under, is_burnishs_own
+from burnish.files import burnishs_own, digest, each_file_under
 from burnish.subjects.shell import Token, tokenise
 from burnish.subjects.sources import existing, matching, program_name
 
@@ -89,6 +89,7 @@ class _Reader:
         self.program = [*subject.run_prefix, f"{PROGRAM_FOLDER}/bin/{program_name(subject)}"]
         self.files = {self.copy_name(p): p for p in existing(subject, subject.inputs, "inputs")}
         self.folders: set[str] = set()
+        self.left_out = burnishs_own()
 
     def copy_name(self, path: Path) -> str:
         if path.is_relative_to(self.base):
@@ -142,7 +143,7 @@ class _Reader:
             return [token]
         globs = token.globs and not option
         paths = matching(self.subject, token.pattern if globs else glob.escape(value))
-        paths = [] if is_output else [each for each in paths if not is_burnishs_own(each)]
+        paths = [] if is_output else [each for each in paths if each not in self.left_out]
         self.files |= {self.copy_name(each): each for each in paths}
         if not paths and "/" in value and os.path.isdir(path.parent) and path.parent.name:  # noqa: PTH112
             paths = [path]

@@ -75,10 +75,8 @@ class Allowance:
         """A project's finalists are built in full. One with PGO is built again, which takes two."""
         if self.baseline.full_build_s:
             return (5 + 3 * bool(self.baseline.hot)) * self.baseline.full_build_s
-        progress, finalists = (
-            self.selection.progress,
-            self.selection.front or self.selection.leaders[:1],
-        )
+        progress = self.selection.progress
+        finalists = self.selection.front or self.selection.leaders[:1]
         profiled = sum(trial.recipe.pgo for trial in finalists)
         return 2 * progress.build_s * math.ceil(profiled / progress.threads)
 

@@ -134,10 +134,8 @@ def open_workshop(
                 if not builders or subject.compile_in or builders[-1].subject.compile_in:
                     tools = Tools(stack.enter_context(tool_shell(subject)), threads)
                 folder = (store or experiment.folder / "builds") / str(len(builders))
-                plan, trainer = (
-                    plan_for(subject, tools.shell, version),
-                    partial(train, experiment, subject, run_s),
-                )
+                plan = plan_for(subject, tools.shell, version)
+                trainer = partial(train, experiment, subject, run_s)
                 builders.append(Builder(subject, plan, tools, folder, trainer, require_unedited))
         if baseline and not baseline.hot.keys() <= {s.source for s in builders[0].plan.compiles}:
             raise BurnishError(
