@@ -174,6 +174,7 @@ def test_an_interrupt_ends_the_tests_and_keeps_what_was_learnt():
     build = scripts(done="true", stuck="echo $$ >pid; exec sleep 60")
     run = subprocess.Popen([sys.executable, "-m", "burnish", "test", build, "-j1"])
     while not (build / "pid").exists() or not (pid := (build / "pid").read_text().strip()):
+        assert run.poll() is None
         time.sleep(0.02)
     assert "another run is using" in burnish("test", build, check=False).stdout
     run.send_signal(signal.SIGINT)
@@ -212,6 +213,25 @@ def test_a_damaged_state_is_set_aside():
     assert by_burnish(build, "--changed").ran == {"a"}
 
 
-def test_the_command_imports_no_large_library():
-    imports = burnish("test", scripts(a="true"), env={"PYTHONPROFILEIMPORTTIME": "1"}).stdout
-    assert "sqlite3" in imports and not re.search("pydantic|numpy|snakemake|rich", imports)
+def test_the_daily_command_does_without_what_is_slow_to_import():
+    def imports(*options):
+        said = burnish("test", "build", *options, env={"PYTHONPROFILEIMPORTTIME": "1"}).stdout
+        assert "1 passed" in said
+        return set(re.findall(r"\| +(\w+)$", said.partition("| site\n")[2], re.MULTILINE))
+
+    scripts(a="true")
+    assert not imports("-j1") & {"pydantic", "numpy", "snakemake", "rich"}
+    by_ctest("build")
+    slow = "argparse dataclasses hashlib json pathlib shutil socket sqlite3 subprocess tempfile"
+    assert imports() & {"_sqlite3", *slow.split()} == {"_sqlite3"}
+
+
+def test_ctests_own_log_is_kept():
+    by_ctest(build := scripts(a="echo said by a"))
+    by_burnish(build)
+    assert "said by a" in (build / "Testing/Temporary/LastTest.log").read_text()
+
+
+def test_what_the_caller_left_open_does_not_reach_a_test():
+    build = scripts(a="test ! -e /proc/self/fd/7")
+    shell(f"{sys.executable} -m burnish test {build} 7</dev/null")

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 
+from burnish.order.frameworks.basics import is_within
 from burnish.order.frameworks.fingerprints import (
     FUNCTIONS,
     LISTING,
@@ -24,7 +24,7 @@ class Changes:
 
     def __init__(self, history: History, fingerprints: Fingerprints, tables: Tables) -> None:
         self._history, self._fingerprints, self._tables = history, fingerprints, tables
-        self._expected: set[tuple[str, str]] = set(map(tuple, history.note("expected", [])))
+        self._expected: set[tuple[str, str]] = history.note("expected", set())
         self._saved = set(self._expected)
 
     def expect(self, inputs: Iterable[tuple[str, str]]) -> None:
@@ -32,8 +32,12 @@ class Changes:
 
     def save(self) -> None:
         if self._expected != self._saved:
-            self._history.set_note("expected", list(self._expected))
+            self._history.set_note("expected", self._expected)
             self._history.drop_unused_footprints()
+
+    def inputs(self) -> set[str]:
+        """All that any test has been seen to use."""
+        return {key for key, _ in self._expected}
 
     def tables_in_use(self) -> set[str]:
         return {fingerprint for key, fingerprint in self._expected if key[0] == FUNCTIONS}
@@ -101,4 +105,4 @@ def _by_files(
 
 
 def shown(path: str) -> str:
-    return os.path.relpath(path) if Path(path).is_relative_to(Path.cwd()) else path
+    return os.path.relpath(path) if is_within(path, os.getcwd()) else path

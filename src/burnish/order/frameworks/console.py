@@ -1,6 +1,6 @@
 """What `burnish test` shows while it runs, and at the end."""
 
-import shutil
+import os
 import sys
 import threading
 import time
@@ -63,10 +63,9 @@ class Console(Listener):
             self._drawn = time.monotonic()
             failed = f", {len(self._failed):,} failed" * bool(self._failed)
             line = f"{len(self._results):,} of {len(self._chosen):,}{failed}  {tests[-1].name}"
+            width = os.get_terminal_size().columns or 80
             with self._lock:
-                print(
-                    f"\r\x1b[K{line[: shutil.get_terminal_size().columns - 1]}", end="", flush=True
-                )
+                print(f"\r\x1b[K{line[: width - 1]}", end="", flush=True)
 
     def _show(self, test: NamedTest, result: Result) -> None:
         if test.id in self._shown:

@@ -76,8 +76,8 @@ class Contention:
         return tests
 
 
-def shared_paths(history: History) -> dict[str, list[Use]]:
-    """Those that one test writes, that another uses, and that some test reads."""
+def shared_paths(history: History) -> dict[str, list[tuple[str, bool, bool]]]:
+    """Those that one test writes, that another uses, and that some test reads, with each `Use`."""
     if not any(known.writes for known in history.tests.values()):
         return {}
     footprints = dict(history.footprints(with_functions=False))
@@ -89,5 +89,5 @@ def shared_paths(history: History) -> dict[str, list[Use]]:
         found = inputs.get(test, set()) | inputs.get(known.startup, set())
         read |= found | {path for path, is_read in outputs.items() if is_read}
         for path in found | outputs.keys():
-            uses[path].append(Use(test, path in outputs, path in found))
+            uses[path].append((test, path in outputs, path in found))
     return {path: uses[path] for path in sorted(read) if len(uses[path]) > 1}

@@ -1,6 +1,5 @@
 """A run in words."""
 
-import shlex
 from collections.abc import Iterable, Mapping, Sequence, Set
 
 from burnish.order.frameworks.changes import shown
@@ -19,7 +18,10 @@ def counted(count: int, noun: str) -> str:
 
 
 def stopped(path: str) -> str:
-    return f"A test was kept from changing {path}; --writable PATH allows that."
+    return (
+        f"A test was kept from changing {path}; --writable PATH allows that. "
+        "If it is a test's own output, deleting it once does too."
+    )
 
 
 def tally(counts: Mapping[Verdict, int]) -> str:
@@ -28,6 +30,8 @@ def tally(counts: Mapping[Verdict, int]) -> str:
 
 def repeating(test: NamedTest) -> str:
     """A shell line that runs the test as it was run."""
+    import shlex
+
     inherited = inherited_environment()
     base, own = (environment(rules, inherited) for rules in (Rules(""), test.rules))
     unset = [word for name in base.keys() - own.keys() for word in ("-u", name)]

@@ -1,10 +1,8 @@
 """How each test framework is told which cases to run, lists its cases, and counts those that pass."""
 
-import mmap
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from burnish.order.frameworks.suite import Rules, Words
@@ -113,9 +111,11 @@ DIALECTS = {dialect.name: dialect for dialect in _ALL}
 
 @cache
 def dialect_of(program: str) -> Dialect | None:
+    import mmap
+
     try:
         with (
-            Path(program).open("rb") as file,
+            open(program, "rb") as file,
             mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
         ):
             if data[:4] != b"\x7fELF":

@@ -6,9 +6,8 @@ An input is a letter and a name. The letter says what about it matters.
 import os
 import stat
 from collections.abc import Mapping
-from pathlib import Path
 
-from burnish.files import digest, file_digest
+from burnish.order.frameworks.basics import quick_digest
 
 CONTENTS, LISTING, PRESENCE, VARIABLE = "R", "L", "P", "$"
 #: A program or library of which only some functions matter.
@@ -31,17 +30,17 @@ class Fingerprints:
     def of(self, key: str, unchanged_since_ns: int | None = None) -> str:
         kind, name = key[0], key[1:]
         if kind == VARIABLE:
-            return digest(self._environment[name]) if name in self._environment else MISSING
+            return quick_digest(self._environment[name]) if name in self._environment else MISSING
         if kind == FUNCTIONS:
             return self.of(CONTENTS + name)
         try:
-            status = os.stat(name)  # noqa: PTH116 (a Path costs more than the call)
+            status = os.stat(name)
             if kind != PRESENCE and status.st_ctime_ns > (unchanged_since_ns or status.st_ctime_ns):
                 return UNSETTLED
             stamp = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
             known = self.stamps.get(key) or self._known.get(key)
             if not known or known[0] != stamp:
-                known = stamp, _fingerprint(kind, Path(name), status.st_mode)
+                known = stamp, _fingerprint(kind, name, status.st_mode)
         except PermissionError:
             return "forbidden"
         except OSError:
@@ -50,9 +49,12 @@ class Fingerprints:
         return known[1]
 
 
-def _fingerprint(kind: str, path: Path, mode: int) -> str:
+def _fingerprint(kind: str, path: str, mode: int) -> str:
     if kind == CONTENTS and stat.S_ISREG(mode):
-        return f"{file_digest(path)[:24]}{mode & 0o100:o}"
+        import hashlib  # With the processor's help, its SHA-256 is the quickest on large files.
+
+        with open(path, "rb") as file:
+            return f"{hashlib.file_digest(file, 'sha256').hexdigest()[:24]}{mode & 0o100:o}"
     if kind == LISTING and stat.S_ISDIR(mode):
-        return digest(sorted(each.name for each in path.iterdir()))
-    return digest(stat.S_IFMT(mode), mode & 0o700, path.resolve())
+        return quick_digest(sorted(os.listdir(path)))
+    return quick_digest(stat.S_IFMT(mode), mode & 0o700, os.path.realpath(path))

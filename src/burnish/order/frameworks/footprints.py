@@ -1,11 +1,11 @@
 """What a test was seen to use."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from burnish.order.frameworks.fingerprints import CONTENTS, VARIABLE, Fingerprints
-from burnish.order.frameworks.process import Access
+from burnish.order.frameworks.process import Access, Ending
 
 _KERNELS = ("/proc/", "/sys/", "/dev/")
 #: Counters of coverage, which every test adds to and none is affected by.
@@ -24,6 +24,22 @@ class Footprint(NamedTuple):
     functions: bytes
     #: Why there may be more than this, if there may.
     gap: str
+
+
+class Startup(NamedTuple):
+    """The part of their footprint that many tests of a program have in common."""
+
+    id: str
+    footprint: Footprint
+
+
+class Traced(NamedTuple):
+    ending: Ending
+    own: Footprint
+    startup: Startup | None = None
+    #: The fingerprints of the builds that the traces are of.
+    builds: Sequence[tuple[str, str]] = ()
+    was_forked: bool = False
 
 
 def footprint(
@@ -58,6 +74,8 @@ def footprint(
     if variables is not None:
         names = [*variables, *_UNSEEN_VARIABLES, *["PATH"] * (runs > 1 or not traced)]
         inputs |= dict.fromkeys(VARIABLE + name for name in names)
+    elif runs:
+        inputs[VARIABLE + "PATH"] = None
     # What a test has changed itself is taken as it left it.
     own = {*outputs, *(path.rpartition("/")[0] for path in outputs)}
     seen = {key: fingerprints.of(key, None if key[1:] in own else started_ns) for key in inputs}

@@ -1,25 +1,28 @@
 """What earlier runs have shown, in one SQLite file. Losing it costs time, and nothing else."""
 
 import fcntl
-import json
+import marshal
 import os
-import sqlite3
-import stat
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
-from typing import Any, NamedTuple
+from contextlib import closing, contextmanager, suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from burnish.errors import BurnishError
-from burnish.files import read_json, remove, write_bytes, write_json, write_text
+from burnish.order.frameworks.basics import store
 from burnish.order.frameworks.footprints import Footprint
+from burnish.order.frameworks.ownership import ownership
 from burnish.order.frameworks.suite import Verdict
 
+if TYPE_CHECKING:
+    import sqlite3
+else:
+    import _sqlite3 as sqlite3  # The package around it would import datetime.
+
 #: A new number sets aside all that is stored. So must any change to how digests are made.
-_FORMAT = 4
+_FORMAT = 6
 _SCHEMA = f"""
-    CREATE TABLE notes (name PRIMARY KEY, json);
-    CREATE TABLE tests (id PRIMARY KEY, verdict, seconds, doubt, dialect, cases, startup, writes);
+    CREATE TABLE notes (name PRIMARY KEY, value);
+    CREATE TABLE tests (id PRIMARY KEY, verdict, seconds, doubt, dialect, cases, startup, writes, forks);
     CREATE TABLE footprints (id PRIMARY KEY, files, functions);
     PRAGMA user_version = {_FORMAT};
 """
@@ -38,6 +41,8 @@ class Known(NamedTuple):
     #: The footprint that it has in common with the other tests that were forked from one process.
     startup: str = ""
     writes: bool = False
+    #: Whether it ran as a fork of a program that was already loaded, and noticed nothing.
+    forks: bool = False
 
 
 NEW = Known()
@@ -51,25 +56,25 @@ class History:
 
     def update(self, test: str, known: Known) -> None:
         self.tests[test] = known
-        self._database.execute("REPLACE INTO tests VALUES (?,?,?,?,?,?,?,?)", (test, *known))
+        self._database.execute("REPLACE INTO tests VALUES (?,?,?,?,?,?,?,?,?)", (test, *known))
 
     def note(self, name: str, default: Any) -> Any:
-        row = self._database.execute("SELECT json FROM notes WHERE name = ?", [name]).fetchone()
-        return json.loads(row[0]) if row else default
+        row = self._database.execute("SELECT value FROM notes WHERE name = ?", [name]).fetchone()
+        return marshal.loads(row[0]) if row else default
 
-    def set_note(self, name: str, value: object) -> None:
-        self._database.execute("REPLACE INTO notes VALUES (?,?)", (name, json.dumps(value)))
+    def set_note(self, name: str, value: Any) -> None:
+        self._database.execute("REPLACE INTO notes VALUES (?,?)", (name, marshal.dumps(value)))
 
     def footprints(self, with_functions: bool = True) -> Iterator[tuple[str, Footprint]]:
         column = "functions" if with_functions else "x''"
         for name, files, functions in self._database.execute(
             f"SELECT id, files, {column} FROM footprints"
         ):
-            inputs, outputs, traced = json.loads(files)
+            inputs, outputs, traced = marshal.loads(files)
             yield name, Footprint(inputs, outputs, traced, functions, "")
 
     def set_footprint(self, name: str, seen: Footprint) -> None:
-        files = json.dumps([seen.inputs, seen.outputs, seen.traced])
+        files = marshal.dumps([seen.inputs, seen.outputs, seen.traced])
         self._database.execute(
             "REPLACE INTO footprints VALUES (?,?,?)", (name, files, seen.functions)
         )
@@ -88,31 +93,30 @@ class History:
 
 
 @contextmanager
-def open_history(folder: Path) -> Iterator[History]:
+def open_history(folder: str) -> Iterator[History]:
     """Changes count only once they are committed, so a run that is killed leaves the last state."""
     with (
         _claimed(folder),
-        _ownership(folder),
-        closing(_connect(folder / "history.sqlite")) as database,
+        ownership(folder),
+        closing(_connect(folder)) as database,
     ):
         try:
             yield History(database)
         except sqlite3.OperationalError as error:
             raise BurnishError(f"{folder}: {error}") from None
         except sqlite3.DatabaseError as error:
-            (folder / "history.sqlite").unlink()
+            os.unlink(f"{folder}/history.sqlite")
             raise BurnishError(f"{folder}: {error}; the next run starts afresh") from None
 
 
 @contextmanager
-def _claimed(folder: Path) -> Iterator[None]:
-    ignore = folder / ".gitignore"
-    lock = folder / "burnish.lock"
+def _claimed(folder: str) -> Iterator[None]:
+    ignore, lock = f"{folder}/.gitignore", f"{folder}/burnish.lock"
     try:
-        if not lock.exists() and folder.exists() and any(folder.iterdir()):
+        if not os.path.exists(lock) and os.path.exists(folder) and os.listdir(folder):
             raise BurnishError(f"{folder} holds other files; give --state a folder of its own")
-        folder.mkdir(parents=True, exist_ok=True)
-        claim = lock.open("a")
+        os.makedirs(folder, exist_ok=True)
+        claim = open(lock, "ab")  # noqa: SIM115
     except OSError as error:
         raise BurnishError(
             f"{folder}: {error.strerror}; name another folder with --state"
@@ -122,13 +126,14 @@ def _claimed(folder: Path) -> Iterator[None]:
             fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise BurnishError(f"another run is using {folder}; wait for it to end") from None
-        if not ignore.exists():
-            write_text(ignore, "*\n")
+        if not os.path.exists(ignore):
+            store(ignore, b"*\n")
         yield
 
 
-def _connect(path: Path) -> sqlite3.Connection:
+def _connect(folder: str) -> sqlite3.Connection:
     """A file of another format, or one that was cut short, is replaced."""
+    path = f"{folder}/history.sqlite"
     database = sqlite3.connect(path, check_same_thread=False)
     try:
         is_usable = database.execute("PRAGMA user_version").fetchone() == (_FORMAT,)
@@ -137,34 +142,13 @@ def _connect(path: Path) -> sqlite3.Connection:
         is_usable = False
     if not is_usable:
         database.close()
-        path.unlink(missing_ok=True)
-        remove(path.with_name("tables"))
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+        with suppress(FileNotFoundError):
+            for table in os.listdir(f"{folder}/tables"):
+                os.unlink(f"{folder}/tables/{table}")
         database = sqlite3.connect(path, check_same_thread=False)
     database.execute("PRAGMA synchronous = OFF")
     if not is_usable:
         database.executescript(_SCHEMA)
     return database
-
-
-@contextmanager
-def _ownership(folder: Path) -> Iterator[None]:
-    """native/watcher.c lists what tests add outside the build folder. A file stays theirs from one
-    run to the next only if it is as they left it."""
-    listed, left = folder / "owned", folder / "owned.json"
-    before = read_json(left) if left.exists() else {}
-    kept = [path for path, stamp in before.items() if _stamp(path) == stamp]
-    write_bytes(listed, os.fsencode("".join(f"{path}\0" for path in kept)))
-    try:
-        yield
-    finally:
-        paths = os.fsdecode(listed.read_bytes()).split("\0")[:-1] if listed.exists() else []
-        if (after := {path: stamp for path in paths if (stamp := _stamp(path))}) != before:
-            write_json(left, after)
-
-
-def _stamp(path: str) -> str | None:
-    try:
-        status = os.lstat(path)
-    except OSError:
-        return None
-    return f"{status.st_ino} {0 if stat.S_ISDIR(status.st_mode) else status.st_mtime_ns}"

@@ -5,7 +5,6 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from html import escape
-from pathlib import Path
 
 from burnish.files import write_text
 from burnish.order.frameworks.suite import FAILURES, NamedTest, Result, Verdict
@@ -24,7 +23,7 @@ _NOT_XML = "[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 
 
 def write_junit(
-    path: Path, name: str, results: Sequence[tuple[NamedTest, Result]], seconds: float
+    path: str, name: str, results: Sequence[tuple[NamedTest, Result]], seconds: float
 ) -> None:
     counts = Counter(_STATUSES[result.verdict] for _, result in results)
     lines = [

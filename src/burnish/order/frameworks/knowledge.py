@@ -4,19 +4,20 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from burnish.errors import BurnishError
+from burnish.order.frameworks.basics import identity
 from burnish.order.frameworks.changes import Changes
 from burnish.order.frameworks.contention import Contention, shared_paths
 from burnish.order.frameworks.dependence import Dependence
 from burnish.order.frameworks.dialects import dialect_of
-from burnish.order.frameworks.discovery import Discovery
+from burnish.order.frameworks.discovery import ctest_log, remembered_tests
 from burnish.order.frameworks.fingerprints import Fingerprints
+from burnish.order.frameworks.footprints import Traced
 from burnish.order.frameworks.history import NEW, History, Known, open_history
 from burnish.order.frameworks.process import Launch, launching
 from burnish.order.frameworks.properties import Ties, inherited_environment
 from burnish.order.frameworks.sharing import can_share
 from burnish.order.frameworks.suite import NamedTest, Result, Target, Verdict
 from burnish.order.frameworks.tables import Tables
-from burnish.order.frameworks.tracing import Traced
 
 
 class Knowledge:
@@ -24,14 +25,15 @@ class Knowledge:
         """Brings what earlier runs left up to date with the build as it is now."""
         self.launch, self.history, target = launch, history, launch.target
         self.environment = inherited_environment()
-        self._stamps = {key: tuple(pair) for key, pair in history.note("stamps", {}).items()}
+        self._stamps = history.note("stamps", {})
         self.fingerprints = Fingerprints(self._stamps, self.environment)
-        self.tables = Tables(target.state / "tables", target.root, self.fingerprints)
+        self.tables = Tables(f"{target.state}/tables", target.root, self.fingerprints)
         #: As CTest lists them.
-        self.listed = Discovery(launch, self.fingerprints).remembered(history)
+        self.listed = remembered_tests(launch, self.fingerprints, history)
         if not self.listed:
-            hint = "; with several configurations, name one with -C" * target.path.is_dir()
+            hint = "; with several configurations, name one with -C" * target.is_folder
             raise BurnishError(f"{target.path} has no tests{hint}")
+        self._notice_ctest()
         self.ties = Ties(self.listed)
         #: By id, in the order of `ctest` with one job.
         self.tests = {test.id: test for test in self.ties.serial_order(self.listed)}
@@ -45,6 +47,16 @@ class Knowledge:
         self.changes.cast_doubts()
         self._startups: set[str] = set()
         self._has_new_footprints = False
+
+    def _notice_ctest(self) -> None:
+        """Whether CTest itself has run the tests since Burnish last did."""
+        target = self.launch.target
+        log = ctest_log(target)
+        if (run := identity(log)) and run != self.history.note("ctest", None):
+            from burnish.order.frameworks.leftovers import adopt_leftovers
+
+            self.history.set_note("ctest", run)
+            adopt_leftovers(target, log, {test.rules.folder for test in self.listed})
 
     def save(self) -> None:
         self.update_contention()
@@ -101,7 +113,9 @@ class Knowledge:
         self._has_new_footprints = True
         self.history.set_footprint(test.id, own)
         self.changes.expect([*own.inputs.items(), *traced.builds])
-        known = Known(known.verdict, known.seconds, own.gap, writes=bool(own.outputs))
+        known = Known(
+            known.verdict, known.seconds, own.gap, writes=bool(own.outputs), forks=traced.was_forked
+        )
         if not startup:
             return known
         if startup.id not in self._startups:

@@ -1,18 +1,18 @@
 """A command under native/watcher.c: its output, its end, and the log of the files that it used."""
 
+import _socket  # The module around it is slow to import.
 import os
 import select
 import signal
-import socket
-import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import IntEnum
-from pathlib import Path
 from typing import NamedTuple, Self
 
 from burnish.order.frameworks import programs
+from burnish.order.frameworks.ownership import owned_list
 from burnish.order.frameworks.properties import first_match
 from burnish.order.frameworks.suite import Rules, Target
 
@@ -30,7 +30,9 @@ class Level(IntEnum):
 
     WRITES = 0
     FILES = 1
-    FUNCTIONS = 2
+    #: The same two, with native/preload.c in the command.
+    PRELOADED_WRITES = 2
+    PRELOADED_FILES = 3
 
 
 class Ending(NamedTuple):
@@ -49,28 +51,38 @@ class Launch(NamedTuple):
 
     target: Target
     #: To native/watcher.c, which forks for each command.
-    requests: socket.socket
+    requests: _socket.socket
     #: The ends of a pipe, which is written to when the run is to stop.
     stop: int
     stopper: int
 
 
+def _socket_pair() -> tuple[_socket.socket, _socket.socket]:
+    return _socket.socketpair(_socket.AF_UNIX, _socket.SOCK_SEQPACKET)
+
+
+def send(channel: _socket.socket, packet: bytes, *descriptors: int) -> None:
+    numbers = b"".join(each.to_bytes(4, sys.byteorder) for each in descriptors)
+    channel.sendmsg([packet], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, numbers)] * bool(numbers))
+
+
 @contextmanager
 def launching(target: Target) -> Iterator[Launch]:
-    ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-    command = [str(programs.watcher()), str(target.state / "owned"), *target.writable]
-    with theirs, Path(os.devnull).open("r+b") as nowhere:
-        # In a session of its own, it is spared Ctrl-C, and so can end the tests.
-        watcher = subprocess.Popen(
-            command, stdin=theirs.fileno(), stdout=nowhere, stderr=nowhere, start_new_session=True
-        )
+    command = [programs.watcher(), owned_list(target.state), *target.writable]
+    ours, theirs = _socket_pair()
+    # In a session of its own, it is spared Ctrl-C, and so can end the tests.
+    streams = [(os.POSIX_SPAWN_DUP2, theirs.fileno(), 0)]
+    watcher = os.posix_spawn(command[0], command, {}, file_actions=streams, setsid=True)
+    theirs.close()
     pipe = os.pipe()
     try:
-        with watcher, ours:
-            yield Launch(target, ours, *pipe)
+        yield Launch(target, ours, *pipe)
     finally:
+        ours.close()
         for end in pipe:
             os.close(end)
+        with suppress(ChildProcessError):  # The caller has SIGCHLD ignored.
+            os.waitpid(watcher, 0)
 
 
 class Watched:
@@ -83,7 +95,7 @@ class Watched:
         level: Level,
     ) -> None:
         self._stop, self._logged = launch.stop, 0
-        self.control, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self.control, theirs = _socket_pair()
         self._log = os.memfd_create("accesses")
         self._output, printed = os.pipe()
         self._printed = bytearray()
@@ -94,7 +106,7 @@ class Watched:
         request = os.memfd_create("request")
         try:
             os.write(request, os.fsencode("\0".join(words)))
-            socket.send_fds(launch.requests, [b"R"], [printed, theirs.fileno(), self._log, request])
+            send(launch.requests, b"R", printed, theirs.fileno(), self._log, request)
         finally:
             theirs.close()
             os.close(printed)

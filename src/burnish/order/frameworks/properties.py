@@ -6,12 +6,12 @@ import signal
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
-from pathlib import Path
 
 from burnish.errors import BurnishError
+from burnish.order.frameworks.basics import contents
 from burnish.order.frameworks.suite import NamedTest, Rules, Verdict, Words
 
-_TOKEN = re.compile(r"\[(\^?)(\]?[^]]*)\]|\\(.)|(.)", re.DOTALL)
+_TOKEN = r"(?s)\[(\^?)(\]?[^]]*)\]|\\(.)|(.)"
 
 
 @cache
@@ -27,7 +27,7 @@ def pattern(text: str) -> re.Pattern[bytes]:
         return r"\Z" if plain == "$" else plain
 
     try:
-        return re.compile(os.fsencode(_TOKEN.sub(translated, text)), re.DOTALL)
+        return re.compile(os.fsencode(re.sub(_TOKEN, translated, text)), re.DOTALL)
     except re.error as error:
         raise BurnishError(f"'{text}' is not a regular expression: {error.msg}") from None
 
@@ -73,7 +73,7 @@ def judge(rules: Rules, status: int | None, output: bytes) -> tuple[Verdict, str
 def inherited_environment() -> dict[str, str]:
     """This process's, as its caller gave it."""
     variables = dict(os.environ)
-    if b"\0LC_CTYPE=" not in b"\0" + Path("/proc/self/environ").read_bytes():
+    if b"\0LC_CTYPE=" not in b"\0" + contents("/proc/self/environ"):
         variables.pop("LC_CTYPE", None)  # Python sets it when the locale is C.
     return variables
 

@@ -2,11 +2,11 @@
 
 import os
 import threading
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 
-from burnish.order.frameworks.discovery import Discovery
 from burnish.order.frameworks.knowledge import Knowledge
 from burnish.order.frameworks.scheduler import Job, Scheduler
 from burnish.order.frameworks.selection import Reasons, choose
@@ -56,8 +56,15 @@ class Run:
         self, suite: Knowledge, cores: int, listener: Listener, shares: bool = True
     ) -> None:
         self._suite, self._listener, self._shares = suite, listener, shares
+        counts = Counter(test.command[0] for test in suite.listed if test.command)
         means = Means(
-            suite.launch, suite.tables, suite.fingerprints, suite.environment, {}, listener.stopped
+            suite.launch,
+            suite.tables,
+            suite.fingerprints,
+            suite.environment,
+            counts,
+            {},
+            listener.stopped,
         )
         self._workers = [Worker(means) for _ in range(cores)]
         self._lock = threading.Lock()
@@ -149,11 +156,16 @@ class Run:
     def _run_alone(self, worker: Worker, test: NamedTest) -> None:
         suite, command = self._suite, test.command
         if not command and suite.ties.after.get(test.id):  # An earlier test may have built it.
-            listed = Discovery(suite.launch, suite.fingerprints).tests()
+            from burnish.order.frameworks.listing import Listing
+
+            listed = Listing(suite.launch, suite.fingerprints).tests()
             command = next((each.command for each in listed if each.name == test.name), [])
         last = suite.of(test)
         result, traced, has_written = worker.run(
-            command, test.rules, traces=bool(last.doubt) or last.verdict in FAILURES
+            command,
+            test.rules,
+            traces=bool(last.doubt) or last.verdict in FAILURES,
+            forks=last.forks,
         )
         with self._lock:
             suite.learn(test, result, traced)

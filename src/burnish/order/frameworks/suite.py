@@ -1,7 +1,7 @@
 """A suite's tests, CTest's rules for each, and what comes of running one."""
 
+import os
 from enum import StrEnum
-from pathlib import Path
 from typing import NamedTuple
 
 Words = tuple[str, ...]
@@ -50,14 +50,18 @@ class Target(NamedTuple):
     """What the user named, and where its tests may write."""
 
     #: A folder with a CTestTestfile.cmake, or a test program.
-    path: Path
+    path: str
     #: The top of the build. Programs and libraries under it are followed function by function.
-    root: Path
-    state: Path
+    root: str
+    state: str
     writable: list[str]
     configuration: str | None
     #: Whether a test that runs a whole program is split into the program's cases.
     by_case: bool
+
+    @property
+    def is_folder(self) -> bool:
+        return os.path.isdir(self.path)
 
 
 class Verdict(StrEnum):

@@ -3,22 +3,31 @@
 import os
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 from burnish.errors import BurnishError
 from burnish.order.frameworks import programs
 from burnish.order.frameworks.dialects import dialect_of
 from burnish.order.frameworks.fingerprints import Fingerprints
-from burnish.order.frameworks.footprints import footprint, is_ignored
+from burnish.order.frameworks.footprints import Traced, footprint, is_ignored
 from burnish.order.frameworks.process import Ending, Launch, Level, Watched
 from burnish.order.frameworks.properties import environment, judge
+from burnish.order.frameworks.serving import ForkPoint, LoadedProgram, reads_command_line
 from burnish.order.frameworks.suite import Result, Rules, Verdict
 from burnish.order.frameworks.tables import Tables
-from burnish.order.frameworks.tracing import Common, Traced, TracedProgram, reads_command_line
 
+if TYPE_CHECKING:
+    from burnish.order.frameworks.tracing import Common
+
+_Program = TypeVar("_Program", bound=LoadedProgram)
+
+#: A program with fewer tests gains nothing by being kept loaded.
+_WORTH_LOADING = 4
+#: A packet to native/preload.c must hold the command, at up to four bytes a character.
+_LONGEST_COMMAND = 10_000
 #: Programs that a worker keeps loaded, ready to fork.
 _MOST_SERVERS = 4
 #: Breakpoints can cause these, in a program with very small stacks or signal masks of its own.
@@ -39,7 +48,8 @@ class Means(NamedTuple):
     fingerprints: Fingerprints
     inherited: dict[str, str]
     #: By program.
-    commons: dict[str, Common]
+    test_counts: Mapping[str, int]
+    commons: dict[str, "Common"]
     #: Called with each path that a test was kept from writing.
     on_stopped: Callable[[str], None]
 
@@ -47,21 +57,27 @@ class Means(NamedTuple):
 class Worker:
     def __init__(self, means: Means) -> None:
         self._means = means
-        self._servers: dict[object, TracedProgram] = {}
+        self._servers: dict[object, LoadedProgram] = {}
         self._environment = cache(lambda rules: environment(rules, means.inherited))
         self._is_traceable = cache(self._can_trace)
 
     def _can_trace(self, program: str) -> bool:
-        """LD_PRELOAD cannot name a file that has a space or a colon in its path."""
         has_table = self._means.tables.of(os.path.realpath(program)) is not None
-        return has_table and not {" ", ":"} & set(str(programs.preload()))
+        return has_table and programs.can_preload()
 
     def close(self) -> None:
         while self._servers:
             self._servers.popitem()[1].close()
 
-    def run(self, command: list[str], rules: Rules, traces: bool = False) -> WatchedResult:
-        missing = [name for name in rules.required_files if not Path(rules.folder, name).exists()]
+    def run(
+        self, command: list[str], rules: Rules, traces: bool = False, forks: bool = False
+    ) -> WatchedResult:
+        """`forks` says that the test is known to run as a fork as it does otherwise."""
+        missing = [
+            name
+            for name in rules.required_files
+            if not os.path.exists(os.path.join(rules.folder, name))
+        ]
         if missing or not command:
             fault = (
                 f"the required file {missing[0]} is missing"
@@ -83,7 +99,13 @@ class Worker:
             traced = Traced(
                 ending, footprint(ending.accesses, fingerprints, started_ns, variables=())
             )
-        ending = traced.ending if traced else self._plainly(command, rules, variables, Level.WRITES)
+        if traced:
+            ending = traced.ending
+        elif forks and programs.can_preload():
+            with self._loaded(LoadedProgram, command, rules, variables) as program:
+                ending = program.run(command, rules)
+        else:
+            ending = self._plainly(command, rules, variables, Level.WRITES)
         verdict, reason = self._judged(ending, rules)
         result = Result(verdict, reason, time.monotonic() - started, ending.output, started)
         has_written = any(each[0] in "WC" and not is_ignored(each[1:]) for each in ending.accesses)
@@ -112,20 +134,55 @@ class Worker:
         self, command: list[str], rules: Rules, variables: dict[str, str]
     ) -> Traced | None:
         """None if the test may have ended otherwise than it does untraced."""
-        means, dialect = self._means, dialect_of(command[0])
-        key = command[0], rules.folder, rules.environment, rules.environment_changes
-        # Programs of other kinds may take their arguments before main.
-        may_fork = bool(dialect and dialect.selector(command)) and sum(map(len, command)) < 10_000
-        common = means.commons.setdefault(command[0], Common(means.tables, means.fingerprints))
-        program = self._servers.pop(key, None) if may_fork else None
+        from burnish.order.frameworks.tracing import Common, TracedProgram
+
+        means = self._means
+        if command[0] not in means.commons:
+            means.commons.setdefault(command[0], Common(means.tables, means.fingerprints))
+        common = means.commons[command[0]]
+        with self._loaded(TracedProgram, command, rules, variables, common) as program:
+            traced = program.trace(command, rules)
+        status = traced.ending.status or 0
+        is_hurt = os.WIFSIGNALED(status) and os.WTERMSIG(status) in _SIGNALS_OF_TRACING
+        is_misled = program.has_forked and any(map(reads_command_line, traced.ending.accesses))
+        return None if is_hurt or is_misled else traced
+
+    def _fork_point(self, command: list[str]) -> ForkPoint:
+        if sum(map(len, command)) + len(command) > _LONGEST_COMMAND:
+            return ForkPoint.NEVER
+        if (dialect := dialect_of(command[0])) and dialect.selector(command):
+            return ForkPoint.MAIN
+        is_worth_it = self._means.test_counts.get(command[0], 0) >= _WORTH_LOADING
+        return ForkPoint.LOADED if is_worth_it else ForkPoint.NEVER
+
+    @contextmanager
+    def _loaded(
+        self,
+        kind: type[_Program],
+        command: list[str],
+        rules: Rules,
+        variables: dict[str, str],
+        *more: "Common",
+    ) -> Iterator[_Program]:
+        """One that an earlier test left ready, or a new one."""
+        point = self._fork_point(command)
+        count = len(command) if point == ForkPoint.LOADED else 0
+        key = (
+            kind,
+            point,
+            count,
+            command[0],
+            rules.folder,
+            rules.environment,
+            rules.environment_changes,
+        )
+        program = cast(_Program | None, self._servers.pop(key, None))
         if program and program.is_outdated():
             program.close()
             program = None
-        program = program or TracedProgram(
-            means.launch, common, command, rules, variables, may_fork
-        )
+        program = program or kind(self._means.launch, command, rules, variables, point, *more)
         try:
-            traced = program.run(command, rules)
+            yield program
         except BaseException:
             program.close()
             raise
@@ -135,7 +192,3 @@ class Worker:
             program.close()
         if len(self._servers) > _MOST_SERVERS:
             self._servers.pop(next(iter(self._servers))).close()
-        status = traced.ending.status or 0
-        is_hurt = os.WIFSIGNALED(status) and os.WTERMSIG(status) in _SIGNALS_OF_TRACING
-        is_misled = may_fork and any(map(reads_command_line, traced.ending.accesses))
-        return None if is_hurt or is_misled else traced

@@ -68,6 +68,12 @@ static bool is_stray(const struct piece *piece) {
     return !piece->is_referred_to && piece->bytes_digest && !is_scalar && strncmp(piece->name, ".got", 4);
 }
 
+/* A whole C++ function is entered only at its start, with nothing of value below the stack pointer.
+ * Other code may be assembly, or a part that the compiler has split off. */
+static bool takes_call(const struct piece *piece) {
+    return piece->end - piece->start >= CALL_SIZE && !strncmp(piece->name, "_Z", 2) && !strchr(piece->name, '.');
+}
+
 static void list_pieces(void) {
     EACH(pointer, pointers) /* The loader calls these before anything can be traced. */
         if (pointer->is_called_by_loader && piece_at(pointer->target)) piece_at(pointer->target)->is_used_by_all = true;
@@ -77,6 +83,7 @@ static void list_pieces(void) {
         if (piece->kind == FUNCTION && !piece->is_used_by_all)
             entry.role = is_of_library(piece->name) ? TRACED_LIBRARY : TRACED;
         else if (!piece->is_used_by_all && !is_stray(piece)) continue;
+        entry.takes_call = takes_call(piece);
         entry.digest = whole_digest(piece);
         list(piece->name, entry);
     }

@@ -1,11 +1,12 @@
-/* Loaded into a test program through LD_PRELOAD. It traces the program, and can stop it just before
- * `main` and fork it for each test, so that it is loaded, armed and constructed only once.
+/* Loaded into a test program through LD_PRELOAD. It traces the program, and can fork it for each test,
+ * so that it is loaded and armed only once. That is done before any constructor has run, or just before
+ * `main`, which saves the constructors' time too.
  *
- * It talks with tracing.py over the socket at CONTROL, in packets that start with a letter:
- *   T        has started        -> the memory to trace into
+ * It talks with serving.py over the socket at CONTROL, in packets that start with a letter:
+ *   T        has started        -> the memory to trace into, or none; E to fork early
  *   L path   is loaded          -> a table to trace it by, or none
  *   A path   is being traced
- *   M        is about to enter main, and can fork (F) or not   -> G: go on, or
+ *   M        has reached that point, and can fork (F) or not   -> G: go on, or
  *                                                                 F arguments, with a pipe: fork
  *   S status  of a test that has ended */
 #define _GNU_SOURCE
@@ -20,6 +21,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -28,6 +30,7 @@
 #define EXPORTED __attribute__((visibility("default")))
 
 #include "table.h"
+#include "detours.c"
 #include "tracer.c"
 
 enum { CONTROL = 3, LONGEST_PACKET = 1 << 17 };
@@ -56,10 +59,9 @@ static int hear(size_t *size) {
 
 static int trace_if_wanted(struct dl_phdr_info *loaded, size_t size, void *is_late) {
     bool is_program = !*loaded->dlpi_name;
-    if (is_late && !is_program) return 0;
     say('L', loaded->dlpi_name);
-    int table = hear(NULL);
-    if (table >= 0 && arm(loaded, table)) say('A', loaded->dlpi_name);
+    int table = trace ? hear(NULL) : -1;
+    if (table >= 0 && (is_program || !is_late) && arm(loaded, table, !is_late)) say('A', loaded->dlpi_name);
     if (table >= 0) close(table);
     return (void)size, 0;
 }
@@ -70,26 +72,6 @@ static void leave_environment(char **each) {
     char *rest = *each ? strchr(*each, ':') : NULL;
     if (rest) memmove(*each + 11, rest + 1, strlen(rest));
     else for (; *each; each++) each[0] = each[1];
-}
-
-/* Linked with `-z initfirst`, so it runs before other libraries' constructors, and before libc has
- * set `environ`. If another library has taken that place, theirs have run unseen. */
-__attribute__((constructor)) static void start(int argc, char **argv, char **environment) {
-    (void)argc, (void)argv;
-    leave_environment(environment);
-    control = fcntl(CONTROL, F_DUPFD_CLOEXEC, 200);
-    close(CONTROL);
-    say('T', "");
-    int memory = hear(NULL);
-    trace = mmap(NULL, sizeof *trace, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
-    close(memory);
-    /* A coroutine, or the child of a death test, may have no room on its stack for a signal. */
-    static char stack[1 << 18];
-    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
-    struct sigaction action = {.sa_sigaction = on_breakpoint, .sa_flags = SA_SIGINFO | SA_ONSTACK};
-    sigfillset(&action.sa_mask);
-    REAL(sigaction)(SIGTRAP, &action, NULL);
-    dl_iterate_phdr(trace_if_wanted, environ);
 }
 
 static int entries_in(const char *path) {
@@ -108,37 +90,92 @@ static bool can_fork(void) {
            waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) < 0 && !has_given_up;
 }
 
-static int (*real_main)(int, char **, char **);
-
-static int run_test(size_t size, int output) {
-    static char *arguments[LONGEST_PACKET];
-    int count = 0;
-    for (char *word = packet + 1; word < packet + size; word += strlen(word) + 1) arguments[count++] = word;
-    dup2(output, STDOUT_FILENO), dup2(output, STDERR_FILENO);
-    close(output), close(control);
-    return real_main(count, arguments, environ);
+/* A process that a test leaves running must outlast this one, so the watcher is told by its end. */
+static void report(pid_t test) {
+    int status, other;
+    for (pid_t ended = 0; ended != test;)
+        if ((ended = wait(&status)) < 0) _exit(1);
+    pid_t orphan;
+    while ((orphan = waitpid(-1, &other, WNOHANG)) > 0) continue;
+    if (!orphan && WIFSIGNALED(status)) {
+        sigset_t others;
+        sigfillset(&others), sigdelset(&others, WTERMSIG(status));
+        REAL(signal)(WTERMSIG(status), SIG_DFL), raise(WTERMSIG(status));
+        sigsuspend(&others);
+    }
+    if (!orphan) _exit(WEXITSTATUS(status));
+    char text[16];
+    snprintf(text, sizeof text, "%d", status);
+    say('S', text);
 }
 
-static int serve(int argc, char **argv, char **environment) {
-    trace->count_before_main = trace->count;
-    say('M', can_fork() ? "F" : "");
-    for (;;) {
-        size_t size;
-        int output = hear(&size), status;
-        if (*packet == 'G') return close(control), real_main(argc, argv, environment);
-        trace->count = trace->count_before_main;
-        pid_t child = fork();
-        if (!child) return run_test(size, output);
+/* Returns in each test's process, with the number of its arguments; or 0, in this one, if told to go on. */
+static int serve(bool is_able, char **arguments) {
+    if (trace) trace->count_before_main = trace->count;
+    say('M', is_able ? "F" : "");
+    size_t size;
+    int output = hear(&size), count = 0;
+    if (*packet == 'G') return close(control), 0;
+    sigset_t all, usual;
+    sigfillset(&all);
+    REAL(sigprocmask)(SIG_SETMASK, &all, &usual); /* A test may signal its whole group. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    for (pid_t test;; output = hear(&size)) {
+        if (trace) trace->count = trace->count_before_main;
+        if (!(test = fork())) break;
+        if (test < 0) _exit(1);
         close(output);
-        if (child < 0 || waitpid(child, &status, 0) < 0) _exit(1);
-        char text[16];
-        snprintf(text, sizeof text, "%d", status);
-        say('S', text);
+        report(test);
     }
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* It may leave the group, and must still end at its timeout. */
+    REAL(sigprocmask)(SIG_SETMASK, &usual, NULL);
+    dup2(output, STDOUT_FILENO), dup2(output, STDERR_FILENO);
+    close(output), close(control);
+    for (char *word = packet + 1; word < packet + size; word += strlen(word) + 1) arguments[count++] = word;
+    return count;
+}
+
+static void catch_breakpoints(void) {
+    /* A coroutine, or the child of a death test, may have no room on its stack for a signal. */
+    static char stack[1 << 18];
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    struct sigaction action = {.sa_sigaction = on_breakpoint, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    sigfillset(&action.sa_mask);
+    REAL(sigaction)(SIGTRAP, &action, NULL);
+}
+
+static bool forks_early;
+
+/* Linked with `-z initfirst`, so it runs before other libraries' constructors, and before libc has
+ * set `environ`. If another library has taken that place, theirs have run unseen. */
+__attribute__((constructor)) static void start(int argc, char **argv, char **environment) {
+    (void)argc;
+    leave_environment(environment);
+    control = fcntl(CONTROL, F_DUPFD_CLOEXEC, 200);
+    close(CONTROL);
+    say('T', "");
+    int memory = hear(NULL);
+    forks_early = *packet == 'E';
+    if (memory >= 0) {
+        trace = mmap(NULL, sizeof *trace, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+        close(memory);
+        catch_breakpoints();
+    }
+    dl_iterate_phdr(trace_if_wanted, environ);
+    /* The loader has counted the arguments, so each test has as many as the first. */
+    if (forks_early) serve(!environ, argv);
+}
+
+static int (*real_main)(int, char **, char **);
+
+static int enter_main(int argc, char **argv, char **environment) {
+    static char *arguments[LONGEST_PACKET];
+    int count = serve(can_fork(), arguments);
+    return count ? real_main(count, arguments, environ) : real_main(argc, argv, environment);
 }
 
 EXPORTED int __libc_start_main(int (*main)(int, char **, char **), int argc, char **argv, void *init,
                                void *fini, void *loader_fini, void *stack_end) {
     real_main = main;
-    return REAL(__libc_start_main)(serve, argc, argv, init, fini, loader_fini, stack_end);
+    return REAL(__libc_start_main)(forks_early ? main : enter_main, argc, argv, init, fini, loader_fini, stack_end);
 }

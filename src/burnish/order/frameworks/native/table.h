@@ -8,10 +8,12 @@ enum role {
     USED_BY_ALL,
 };
 
+enum { CALL_SIZE = 5 }; /* see detours.c */
+
 struct entry {
     uint64_t digest;
     uint32_t address;
-    uint8_t role, first_byte, unused[2];
+    uint8_t role, first_byte, takes_call, unused;
 };
 
 struct table { uint64_t count, unused; struct entry entries[]; };

@@ -1,7 +1,8 @@
 /* Notes which functions run, in a program that was not built for it.
  *
  * The first byte of each function becomes a breakpoint. When one is hit, the handler notes the
- * function and puts the byte back, so a function costs a few microseconds once, and then nothing. */
+ * function and puts the byte back, so a function costs a few microseconds once, and then nothing.
+ * Where it can be, that is made quicker still by detours.c. */
 
 enum { BREAKPOINT = 0xcc, MOST_FILES = 256, MOST_FUNCTIONS = 1 << 22, VARIABLES_SIZE = 1 << 16 };
 
@@ -21,10 +22,11 @@ static struct traced_file {
     uint8_t *base;
     const struct entry *entries;
     size_t count;
+    uint64_t *originals; /* for each entry that has a detour */
 } files[MOST_FILES];
 static size_t file_count;
 
-static void note(uint64_t digest) {
+IN_DETOUR static void note(uint64_t digest) {
     uint64_t place = __atomic_fetch_add(&trace->count, 1, __ATOMIC_RELAXED);
     if (place < MOST_FUNCTIONS) trace->functions[place] = digest;
     else trace->is_incomplete = true;
@@ -34,9 +36,22 @@ static void disarm(const struct traced_file *file, const struct entry *entry) {
     file->base[entry->address] = entry->first_byte;
 }
 
-static int by_address(const void *address, const void *entry) {
-    uintptr_t wanted = *(uintptr_t *)address, found = ((struct entry *)entry)->address;
-    return (wanted > found) - (wanted < found);
+/* Of the function that starts there, if it is traced. */
+IN_DETOUR static const struct entry *entry_at(const struct traced_file *file, uintptr_t address) {
+    const struct entry *entry = file->entries;
+    address -= (uintptr_t)file->base;
+    if (address > entry[file->count - 1].address) return NULL;
+    for (size_t left = file->count; left > 1; left -= left / 2)
+        if (entry[left / 2].address <= address) entry += left / 2;
+    return entry->address == address && entry->role != USED_BY_ALL ? entry : NULL;
+}
+
+IN_DETOUR __attribute__((used)) void on_detour(uint8_t *function) {
+    const struct entry *entry;
+    const struct traced_file *file = files;
+    while (!(entry = entry_at(file, (uintptr_t)function))) file++;
+    note(entry->digest);
+    remove_detour(function, file->originals[entry - file->entries]);
 }
 
 /* The real function behind one that this library replaces. */
@@ -45,9 +60,8 @@ static int by_address(const void *address, const void *entry) {
 static void on_breakpoint(int number, siginfo_t *info, void *context) {
     greg_t *next = &((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
     for (struct traced_file *file = files; info->si_code == SI_KERNEL && file < files + file_count; file++) {
-        uintptr_t address = *next - 1 - (uintptr_t)file->base;
-        const struct entry *entry = bsearch(&address, file->entries, file->count, sizeof *entry, by_address);
-        if (!entry || entry->role == USED_BY_ALL || entry->first_byte == BREAKPOINT) continue;
+        const struct entry *entry = entry_at(file, *next - 1);
+        if (!entry || entry->first_byte == BREAKPOINT) continue;
         note(entry->digest);
         disarm(file, entry);
         --*next;
@@ -67,7 +81,8 @@ static bool make_code_writable(const struct dl_phdr_info *loaded) {
     return true;
 }
 
-static bool arm(const struct dl_phdr_info *loaded, int table_fd) {
+/* `is_idle`: none of the file's code can be running yet. */
+static bool arm(const struct dl_phdr_info *loaded, int table_fd, bool is_idle) {
     const struct table *table = mmap(NULL, lseek(table_fd, 0, SEEK_END), PROT_READ, MAP_PRIVATE, table_fd, 0);
     if (table == MAP_FAILED || file_count == MOST_FILES || !make_code_writable(loaded)) return false;
     struct traced_file file = {(uint8_t *)loaded->dlpi_addr, table->entries, table->count};
@@ -75,10 +90,16 @@ static bool arm(const struct dl_phdr_info *loaded, int table_fd) {
     /* The file may have been built again since the table was made. */
     for (const struct entry *entry = file.entries; entry < end; entry++)
         if (entry->role != USED_BY_ALL && file.base[entry->address] != entry->first_byte) return false;
+    file.originals = mmap(NULL, file.count * sizeof *file.originals, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const struct entry *first = file.entries;
+    while (first < end - 1 && !first->address) first++;
+    const uint8_t *relay = is_idle && file.originals != MAP_FAILED ? make_relay(file.base + first->address, file.base + end[-1].address) : NULL;
     files[file_count++] = file;
     for (const struct entry *entry = file.entries; entry < end; entry++)
         if (entry->role == USED_BY_ALL) continue;
         else if (entry->first_byte == BREAKPOINT) note(entry->digest);
+        else if (relay && entry->takes_call && fits_cache_line(file.base + entry->address))
+            file.originals[entry - file.entries] = add_detour(file.base + entry->address, relay);
         else file.base[entry->address] = BREAKPOINT;
     return true;
 }
@@ -97,7 +118,7 @@ static void give_up(void) {
 
 /* A breakpoint kills a thread that has blocked its signal. */
 static const sigset_t *without_breakpoints(const sigset_t *signals, sigset_t *copy) {
-    if (!signals || has_given_up) return signals;
+    if (!signals || !trace || has_given_up) return signals;
     *copy = *signals;
     sigdelset(copy, SIGTRAP);
     return copy;

@@ -7,6 +7,7 @@
  * Besides the WRITABLE paths, a test may add files to its working folder and to the shared temporary
  * folders, and may change what any test has added. The file OWNED lists those. */
 #define _GNU_SOURCE
+#include <dirent.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <signal.h>
@@ -36,8 +37,8 @@ enum { CONTROL = 3, LOG = 4 };
 
 #include "accesses.c"
 
-/* What is followed. At the last level, preload.c is in the test and talks at CONTROL too. */
-static enum { WRITES, FILES, FUNCTIONS } level;
+/* Reads are followed as well as writes; preload.c is in the test, and talks at CONTROL too. */
+static enum { READS = 1, PRELOAD = 2 } level;
 static const char *folder;
 static FILE *owned_list;
 static int end_of_owned_list;
@@ -130,13 +131,13 @@ static _Noreturn void become_test(const char **writable, int socket, char **comm
     sigprocmask(SIG_SETMASK, &(sigset_t){0}, NULL);
     if (chdir(folder)) fail_to_start(folder);
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    int listener = guard_install_filter(level != WRITES);
+    int listener = guard_install_filter(level & READS);
     guard_pass(socket, listener, true);
     /* Landlock cannot tell new files from old, so it opens the folder only if the watcher can. */
     if (listener >= 0) close(listener), writable[0] = folder;
     else record(UNSEEN, "the kernel does not let Burnish see which files it uses");
     if (!guard_install_landlock(writable, listener >= 0) && listener < 0) record(UNGUARDED, ""), _exit(127);
-    if (level != FUNCTIONS) close(CONTROL);
+    if (!(level & PRELOAD)) close(CONTROL);
     execvp(command[0], command);
     fail_to_start(command[0]);
 }
@@ -212,10 +213,22 @@ static bool receive(int given[GIVEN]) {
     return recvmsg(STDIN_FILENO, &message, 0) > 0 && memcpy(given, CMSG_DATA(&extra.header), GIVEN * sizeof(int));
 }
 
+/* Whatever Burnish's own caller left open is no business of the tests. */
+static void keep_only_input(void) {
+    DIR *open_files = opendir("/proc/self/fd");
+    for (struct dirent *each; open_files && (each = readdir(open_files));)
+        if (atoi(each->d_name) > STDERR_FILENO && atoi(each->d_name) != dirfd(open_files)) close(atoi(each->d_name));
+    if (open_files) closedir(open_files);
+    int nowhere = open("/dev/null", O_RDWR);
+    dup2(nowhere, STDOUT_FILENO), dup2(nowhere, STDERR_FILENO);
+    if (nowhere > STDERR_FILENO) close(nowhere);
+}
+
 int main(int argc, char **argv) {
     if (argc < SLOTS) return 2;
     const char *owned_path = argv[1], **writable = (const char **)argv;
     for (int each = 0; each < SLOTS; each++) writable[each] = strcpy(slots[each], "/dev/null");
+    keep_only_input();
     /* What arrives must not land on the numbers that it will be moved to. */
     dup2(STDERR_FILENO, CONTROL), dup2(STDERR_FILENO, LOG);
     signal(SIGCHLD, SIG_IGN);
