@@ -16,7 +16,9 @@ def built_suite(name):
 
 def built_params(wildcards, output):
     """Taking `output` keeps this from triggering reruns: the path already says what matters."""
-    return built_suite(wildcards.name).model_dump(mode="json")
+    planned = built_suite(wildcards.name)
+    # A cluster's node plans again, and may see another environment.
+    return planned.but(key=wildcards.get("key", planned.key)).model_dump(mode="json")
 
 
 def built_timings(wildcards):

@@ -5,14 +5,17 @@ from pathlib import Path
 
 import pytest
 
+from burnish.config.frameworks import SuiteOrder
+from burnish.order.frameworks.chain.checking import check, discover
+from burnish.order.frameworks.chain.experiment import BuildExperiment
 from ctest_support import GOOGLETEST, by_burnish, by_ctest, cmake_build, scripts
-from support import burnish, needs, summary_of, write_config
+from support import burnish, needs, summary_of, write, write_config
 
 pytestmark = needs("cmake", "ninja", "g++", "/usr/include/gtest")
 
 
 def test_a_build_folder_is_discovered_checked_ordered_and_timed(tmp_path):
-    lists = GOOGLETEST + 'add_test([[<slow> script]] /bin/sh -c "sleep 0.2")'
+    lists = GOOGLETEST + 'add_test([[<slow> script]] /bin/sh -c "sleep 0.2; test ! -e extra")'
     build = cmake_build(tmp_path, lists, "googletest.cpp", "state.cpp")
     expected = by_ctest(build)
     write_config(order={"build": {"build": "build", "budget": 1}})
@@ -33,6 +36,36 @@ def test_a_build_folder_is_discovered_checked_ordered_and_timed(tmp_path):
 
     assert by_burnish(build).verdicts == expected
     assert "Nothing to be done" in burnish("order", "build", "--strategy", "shortest").stdout
+    write(build / "extra", "")
+    assert "rule check_tests" in burnish("run", "--dry-run").stdout
+
+
+def test_the_chain_starts_afresh_when_anything_that_a_test_used_has_changed(monkeypatch):
+    data = write("data/read", "1").parent.absolute()
+    build = scripts(
+        reads=f"cat {data}/read", lists=f"ls {data}", logs="ls; wc log; echo more >>log"
+    )
+    write(data / "more.cmake", "")
+    with (build / "CTestTestfile.cmake").open("a") as file:
+        file.write(f"\ninclude({data}/more.cmake)")
+
+    def planned():
+        return BuildExperiment.plan("suite", SuiteOrder(build="build"))
+
+    for change in [
+        lambda: None,
+        lambda: write(data / "read", "2"),
+        lambda: write(data / "new", ""),
+        lambda: write(data / "more.cmake", "add_test(more /bin/true)"),
+        lambda: monkeypatch.setenv("TZ", "Etc/GMT-3"),
+        lambda: write(data / "read", "1"),
+    ]:
+        change()
+        experiment = planned()
+        assert not experiment.listed.exists()
+        discover(experiment).save(experiment.listed), check(experiment, 1)
+        by_burnish(build), (data / "read").touch()
+        assert planned() == experiment
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import numpy as np
 from burnish.errors import BurnishError
 from burnish.order.frameworks import describe
 from burnish.order.frameworks.chain.experiment import BuildExperiment
+from burnish.order.frameworks.chain.inputs import CheckedInputs
 from burnish.order.frameworks.dialects import dialect_of
 from burnish.order.frameworks.knowledge import Knowledge, open_suite
 from burnish.order.frameworks.running import Listener, Run
@@ -64,6 +65,7 @@ def check(experiment: BuildExperiment, cores: int) -> Checked:
         tests = same_tests(suite, experiment)
         by_id = Run(suite, cores, stops).of(tests)
         _traces(suite, tests).save(experiment.traces)
+        CheckedInputs.of(suite).save(experiment.inputs)
         results = [by_id[test.id] for test in tests]
         return Checked(
             verdicts=[result.verdict for result in results],

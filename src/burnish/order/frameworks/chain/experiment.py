@@ -8,6 +8,7 @@ from typing import Self
 from burnish.config import Subject
 from burnish.config.frameworks import SuiteOrder
 from burnish.files import digest
+from burnish.order.frameworks.chain.inputs import CheckedInputs
 from burnish.order.frameworks.discovery import locate
 from burnish.order.frameworks.suite import Target
 from burnish.records import Record
@@ -21,7 +22,7 @@ class BuildExperiment(Record):
     settings: SuiteOrder
     build: Path
     writable: list[Path]
-    #: Changes when anything is built or configured again.
+    #: Changes when anything is built or configured again, or a test's input has changed.
     key: str = ""
 
     @classmethod
@@ -29,8 +30,12 @@ class BuildExperiment(Record):
         path = Subject.model_construct(base=settings.base or ".").path
         build, writable = path(settings.build or "."), list(map(path, settings.writable))
         experiment = cls(name=name, settings=settings, build=build, writable=writable)
-        products = sorted(_products(experiment.target.root))
-        return experiment.but(key=digest(build, writable, settings.configuration, products))
+        products = sorted(_products(Path(experiment.target.root)))
+        experiment = experiment.but(key=digest(build, writable, settings.configuration, products))
+        # Only a check shows what the tests read, so each one that is out of date leads to the next.
+        while experiment.inputs.exists() and (news := CheckedInputs.load(experiment.inputs).news()):
+            experiment = experiment.but(key=digest(experiment.key, news))
+        return experiment
 
     @property
     def target(self) -> Target:
@@ -47,6 +52,10 @@ class BuildExperiment(Record):
     @property
     def checked(self) -> Path:
         return self._of_tests("checked.json")
+
+    @property
+    def inputs(self) -> Path:
+        return self._of_tests("inputs.json")
 
     @property
     def traces(self) -> Path:
