@@ -1,5 +1,6 @@
 """Tests share a process, and still get the verdicts that they get alone."""
 
+import os
 import re
 import subprocess
 
@@ -94,27 +95,45 @@ def test_what_constructors_do_is_done_for_every_test(tmp_path):
     assert not by_ctest(build)[1]
 
 
+#: .ci/run installs it. It may need a newer C++ library than the system's, and brings one.
+CATCH2_3 = os.environ.get("BURNISH_CATCH2_3", "/opt/burnish-catch3")
+CASES = """
+    find_package({package} REQUIRED {where})
+    include(${{{package}_DIR}}/{module}.cmake)
+    add_executable(unit cases.cpp state.cpp)
+    target_compile_definitions(unit PRIVATE {definitions})
+    target_link_libraries(unit {libraries})
+    {module}_discover_tests(unit)
+    add_test(whole unit)
+""".format
+
+
 @pytest.mark.parametrize(
-    ("package", "module", "header", "main", "discover"),
+    "lists",
     [
-        pytest.param("Catch2", "Catch", "catch2/catch.hpp", "CATCH_CONFIG_MAIN", "catch", marks=needs("/usr/include/catch2")),
-        pytest.param("doctest", "doctest", "doctest/doctest.h", "DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN", "doctest", marks=needs("/usr/include/doctest")),
+        pytest.param(
+            CASES(package="Catch2", where="", module="Catch", libraries="", definitions="FRAMEWORK=<catch2/catch.hpp> CATCH_CONFIG_MAIN"),
+            marks=needs("/usr/include/catch2/catch.hpp"), id="Catch2 2",
+        ),
+        pytest.param(
+            CASES(package="Catch2", where=f"PATHS {CATCH2_3} NO_DEFAULT_PATH", module="Catch", libraries=f"Catch2::Catch2WithMain -L{CATCH2_3}/lib", definitions="FRAMEWORK=<catch2/catch_test_macros.hpp>"),
+            marks=needs(f"{CATCH2_3}/include/catch2"), id="Catch2 3",
+        ),
+        pytest.param(
+            CASES(package="doctest", where="", module="doctest", libraries="", definitions="FRAMEWORK=<doctest/doctest.h> DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN"),
+            marks=needs("/usr/include/doctest"), id="doctest",
+        ),
     ],
 )  # fmt: skip
-def test_catch2_and_doctest(tmp_path, package, module, header, main, discover):
-    build = cmake_build(tmp_path, f"""
-        find_package({package} REQUIRED)
-        include(${{{package}_DIR}}/{module}.cmake)
-        add_executable(unit cases.cpp state.cpp)
-        target_compile_definitions(unit PRIVATE FRAMEWORK=<{header}> {main})
-        {discover}_discover_tests(unit)
-        add_test(whole unit)
-    """, "cases.cpp", "state.cpp")  # fmt: skip
+def test_catch2_and_doctest(tmp_path, lists):
+    build = cmake_build(tmp_path, lists, "cases.cpp", "state.cpp")
     expected = by_ctest(build)
     for _ in range(2):
         done = by_burnish(build)
         assert done.verdicts == expected
-        assert "raises and only alone pass alone, but not in one process" in done.stdout
+        # Catch2 3 lists its cases by name.
+        pair = "only alone and raises" if CATCH2_3 in lists else "raises and only alone"
+        assert f"{pair} pass alone, but not in one process" in done.stdout
         assert "only after fails alone, and passes after raises" in done.stdout
     assert {"one, with a comma", "asserts nothing"} <= shared(build)
 
