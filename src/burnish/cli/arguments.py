@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
+from burnish.errors import plain_errors
+
 #: Options whose values begin with a dash, which argparse would take for another option.
 _TAKES_FLAGS = ("--flags", "--libs", "--pin", "--exclude")
 
@@ -17,7 +19,8 @@ def parse(arguments: Sequence[str] | None = None) -> argparse.Namespace:
     names = sorted(path.stem for path in Path(__file__).with_name("commands").glob("[a-z]*.py"))
     # Only the command that is named is imported, so that none slows the start of another.
     parser = _parser(words[:1] if words and words[0] in names else names)
-    options, others = parser.parse_known_args(words)
+    with plain_errors():  # --help and --version print from in here.
+        options, others = parser.parse_known_args(words)
     if others and "others" not in options:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     options.others = others

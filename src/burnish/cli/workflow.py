@@ -156,7 +156,7 @@ def run_snakemake(
                 watch(output)
                 reader.join(0.25)
             watch(output)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, OSError):  # The progress may have nowhere to go any more.
             _stop(process)
             raise
     if process.returncode:
