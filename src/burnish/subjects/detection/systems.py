@@ -4,11 +4,13 @@ Each function works in a scratch copy of the project.
 """
 
 import os
+import re
 import shlex
 import stat
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
@@ -19,9 +21,12 @@ from burnish.ledger import leaves
 #: Not `build`, which many projects use for their own files, and many users for a debug build.
 BUILD_FOLDER = "build-burnish"
 _ALL_CORES = '-j"$(nproc)"'
+_CONFIGURE_SCRIPTS = ["configure", "configure.sh"]
 
-#: Runs a shell line in the copy, and raises if it fails.
-Run = Callable[[str], None]
+
+class LineRunner(Protocol):
+    def __call__(self, line: str, told_as: str = "") -> None:
+        """Runs a shell line in the copy, and raises if it fails."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class Release:
     programs: dict[str, str]
 
 
-def cmake(tree: Path, run: Run) -> Release:
+def cmake(tree: Path, run: LineRunner) -> Release:
     api = tree / BUILD_FOLDER / ".cmake/api/v1"
     (api / "query").mkdir(parents=True, exist_ok=True)
     (api / "query/codemodel-v2").touch()
@@ -57,7 +62,7 @@ def cmake(tree: Path, run: Run) -> Release:
     )
 
 
-def meson(tree: Path, run: Run) -> Release:
+def meson(tree: Path, run: LineRunner) -> Release:
     configure = f"meson setup {BUILD_FOLDER} --buildtype=release"
     run(configure)
     targets = read_json(tree / BUILD_FOLDER / "meson-info/intro-targets.json")
@@ -77,24 +82,57 @@ def meson(tree: Path, run: Run) -> Release:
     )
 
 
-def configure_and_make(tree: Path, run: Run) -> Release:
-    script = tree / "configure"
-    steps = [] if script.exists() else ["autoreconf -fi"]
-    configure = (
-        "sh configure" if script.exists() and not os.access(script, os.X_OK) else "./configure"
-    )
-    steps.append(configure)
-    # Automake's rules are safe in parallel, but miss a change of flags since an earlier build.
-    steps += ["make clean", f"make {_ALL_CORES}"] if (tree / "Makefile.am").exists() else ["make"]
-    return by_building(" && ".join(steps), tree, run)
+def configure_and_make(tree: Path, run: LineRunner) -> Release:
+    if (tree / "Makefile.am").exists():
+        return by_building(_automake_build(tree), tree, run)
+    return _by_making([_configuring(tree)], tree, run)
 
 
-def make(tree: Path, run: Run) -> Release:
-    """On one core: a Makefile that was written by hand often lacks the dependencies to use more."""
-    return by_building("make", tree, run)
+def _configuring(tree: Path) -> str:
+    for name in _CONFIGURE_SCRIPTS:
+        if (tree / name).is_file():
+            return f"./{name}" if os.access(tree / name, os.X_OK) else f"sh {name}"
+    return "autoreconf -fi && ./configure"
 
 
-def by_building(build: str, tree: Path, run: Run) -> Release:
+def _automake_build(tree: Path) -> str:
+    """Automake's rules are safe in parallel, but miss a change of flags since an earlier build."""
+    return f"{_configuring(tree)} && make clean && make {_ALL_CORES}"
+
+
+def declared_by_automake(tree: Path) -> Release:
+    """The installed programs that no condition or variable decides on, which can be told without a build."""
+    build = _automake_build(tree)
+    return Release(build, dict.fromkeys(_declared_in(tree, Path()), build))
+
+
+def _declared_in(tree: Path, folder: Path) -> Iterator[str]:
+    rules = tree / folder / "Makefile.am"
+    text = rules.read_text(errors="replace") if rules.is_file() else ""
+    depth = 0
+    for line in re.sub(r"#.*", "", text.replace("\\\n", " ")).splitlines():
+        depth += line.startswith("if ") - line.startswith("endif")
+        if not depth and (match := re.fullmatch(r"(SUBDIRS|s?bin_PROGRAMS) *\+?=(.*)", line)):
+            for name in filter(re.compile(r"\w[\w.+/-]*").fullmatch, match[2].split()):
+                is_folder = match[1] == "SUBDIRS"
+                yield from _declared_in(tree, folder / name) if is_folder else [str(folder / name)]
+
+
+def make(tree: Path, run: LineRunner) -> Release:
+    return _by_making([], tree, run)
+
+
+def _by_making(steps: list[str], tree: Path, run: LineRunner) -> Release:
+    """On one core: a Makefile that was written by hand often lacks the dependencies to use more.
+
+    Only the names of the programs are wanted for now, so all cores may try first.
+    """
+    hurried = " && ".join([*steps, f"{{ make {_ALL_CORES} >/dev/null 2>&1 || make; }}"])
+    build = " && ".join([*steps, "make"])
+    return by_building(build, tree, lambda _: run(hurried, build))
+
+
+def by_building(build: str, tree: Path, run: Callable[[str], None]) -> Release:
     """The programs are those that `build` links. Any of an earlier build are made to look stale."""
     for program in _programs_in(tree):
         os.utime(program, (1, 1))
@@ -127,14 +165,19 @@ class System:
     name: str
     #: Any of these at the top of a project shows that it has this build.
     marks: list[str]
-    ask: Callable[[Path, Run], Release]
+    ask: Callable[[Path, LineRunner], Release]
+    #: Some of its programs, from reading the project itself.
+    declared: Callable[[Path], Release] | None = None
 
 
 _SYSTEMS = [
     System("the CMake build", ["CMakeLists.txt"], cmake),
     System("the Meson build", ["meson.build"], meson),
     System(
-        "the configure build", ["configure", "configure.ac", "configure.in"], configure_and_make
+        "the configure build",
+        [*_CONFIGURE_SCRIPTS, "configure.ac", "configure.in"],
+        configure_and_make,
+        declared_by_automake,
     ),
     System("the make build", ["GNUmakefile", "makefile", "Makefile"], make),
 ]
