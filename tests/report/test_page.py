@@ -25,7 +25,7 @@ PROBE = """
         ink: colour(page.body).color,
         figureInk: colour(page.querySelector('svg text')).fill,
         answer: page.querySelector('h2').textContent,
-        hints: [...page.querySelectorAll('.hint > title')].map(each => each.textContent),
+        hints: [...page.querySelectorAll('.hint[id^=front] > title')].map(each => each.textContent),
         fetched: contentWindow.performance.getEntriesByType('resource').length})"></iframe>
 """
 

@@ -5,11 +5,12 @@ from pathlib import Path
 import pytest
 
 from burnish.errors import BurnishError
+from burnish.measure.self_timed import benchmarks_in
 from burnish.report.page import render
 from burnish.tune.budget import Clock
 from burnish.tune.findings import time_by_part
 from burnish.tune.stages.baseline import establish
-from support import needs, write
+from support import needs, shell, write
 from tuning import TWO_BUILDS, bench_of, c_program, case, experiment_of, tune
 
 BENCHMARKS = """
@@ -39,6 +40,10 @@ def test_google_benchmark_is_scored_by_each_of_its_benchmarks():
     ]
     assert summary["best"]["ratio"] > 1.2 and ratios["workload 1: Churn/4"] > 1.2
     assert "Churn/4" in summary["text"] and "only the exit status" in summary["text"]
+    for form in ["format=csv", "color=true"]:
+        program = f"results/tune/it/{summary['best']['binary']}"
+        printed = shell(f"{program} --benchmark_{form} --benchmark_min_time=0.001")
+        assert list(benchmarks_in(printed.encode()).cpu_s) == ["Churn/1", "Churn/4", "Idle"]
 
 
 def test_the_cost_of_sampling_is_not_put_down_to_the_kernel():
@@ -74,12 +79,14 @@ def test_the_findings_account_for_the_time_and_the_gain():
     assert sum(part.after for part in parts.values()) == pytest.approx(
         1 / best["ratios"]["time"]["ratio"]
     )
-    assert parts["stir"].before > 0.1 and parts["stir"].after == 0 and "the kernel" in parts
+    (host,) = (part for part in parts.values() if "stir" in part.inlined)
+    assert host.inlined["stir"] > 0.1 and host.gain > 0.1 and "the kernel" in parts
+    assert "stir" not in parts and f"Gain      most in {host.title}" in summary["text"]
     assert 1 < best["shares"][0]["ratio"] <= best["ratio"]
     assert summary["layouts"] == 4 and "Baseline  cc -O2\n" in summary["text"]
     assert len(summary["text"].splitlines()) <= 19
     page = render("", [Path("results/tune/it/summary.json")], Path("figures"))
-    assert "Where the time goes" in page and ">stir<" in page and "CPU time (ms)" in page
+    assert "Where the time goes" in page and "<title>stir: " in page and "CPU time (ms)" in page
 
 
 def test_a_gain_that_is_only_a_lucky_place_in_memory_is_not_confirmed():

@@ -54,7 +54,7 @@ def tuned_once(tmp_path_factory):
             "it",
         ]
         printed = burnish("tune", ".", *options, cwd="proj").stdout
-        burnish("export", "it", "--to", "tuned", cwd="proj")
+        burnish("export", cwd="proj")
     return folder, printed
 
 
@@ -65,8 +65,8 @@ def checkout(tuned_once):
 
 
 def test_the_terminal_gives_one_command(tuned_once):
-    folder, printed = tuned_once
-    assert printed.endswith(f"Next:   burnish export it -d {folder}/proj-burnish --to tuned\n")
+    _, printed = tuned_once
+    assert printed.endswith("Next:   burnish export it\n")
     assert "with PGO" in printed and "Training ran 3 of 3 functions" in printed
 
 

@@ -3,14 +3,16 @@ import pty
 import subprocess
 import sys
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 import yaml
 
-from burnish.cli import entries
+from burnish.cli import entries, running
 from burnish.cli.arguments import parse
 from burnish.cli.commands import order, tune
+from burnish.errors import plain_errors
 from support import BUSY, ROOT, burnish, shell, summary_of, write
 
 
@@ -51,13 +53,79 @@ def test_awkward_paths_names_and_locale_from_another_folder():
     assert "Nothing to be done" in burnish("run", "-d", "work {é} dir").stdout
 
 
-def test_one_experiment_does_not_start_another():
+def on_a_terminal(*arguments, columns):
+    ours, theirs = pty.openpty()
+    env, screen = os.environ | {"TERM": "xterm", "COLUMNS": str(columns)}, b""
+    command = [sys.executable, "-m", "burnish", *arguments]
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=env) as process:
+        os.close(theirs)
+        with suppress(OSError):  # That is how a terminal says that its last writer has gone.
+            while chunk := os.read(ours, 4096):
+                screen += chunk
+    os.close(ours)
+    assert process.returncode == 0, screen
+    return screen.decode()
+
+
+def test_one_experiment_on_a_terminal_gets_a_bar_and_does_not_start_another():
     write("busy.c", BUSY)
     write("config/config.yaml", "tune:\n  later: {subject: {sources: busy.c}}\n")
-    burnish("tune", "busy.c", "--budget", "2 builds", "--objective", "size")
+    options = ["--flags=-O0", "--budget", "2 builds", "--objective", "size", "--no-pgo"]
+    screen = on_a_terminal("tune", "busy.c", *options, columns=120)
+    assert all(part in screen for part in ["━", "busy: building candidates", "best so far"])
+    narrow = on_a_terminal("show", columns=50).splitlines()
+    assert all(len(line) <= 50 for line in narrow if "results/" not in line)
     assert "tune busy" in Path("results/report.html").read_text()
     assert not Path("results/tune/later").exists()
-    assert "tune later: not finished" in burnish("show").stdout
+    shown = burnish("show").stdout
+    assert "tune later: not finished" in shown and shown.endswith("Next:   burnish run\n")
+    assert "give --name one of later, busy" in burnish("tune", "--budget", "1m", check=False).stdout
+
+
+def test_a_budget_alone_changes_an_experiment_and_keeps_the_rest(monkeypatch):
+    before = recorded("tune", "a.c", "--libs", "-lm", "--no-pgo", "--limit", "size=5%")["tune"]["a"]
+    followed = []
+    monkeypatch.setattr(running, "follow", lambda _, config, __: followed.append(config))
+    tune.run(parse(["tune", "--budget", "5m", "--no-lto"]))
+    assert yaml.safe_load(Path("config/config.yaml").read_text())["tune"]["a"] == before | {
+        "budget": "5m",
+        "space": {"pgo": False, "lto": False},
+    }
+    assert followed[0].tune["a"].budget.time == 300
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize("command", ["show", "--version"])
+def test_a_reader_that_has_left_is_no_fault(command, unbuffered):
+    write("config/config.yaml", "tune:\n  a: {subject: {sources: a.c}}\n")
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(
+        [sys.executable, "-m", "burnish", command],
+        stdout=writer,
+        stderr=subprocess.PIPE,
+        env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+    )
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_any_other_pipe_that_breaks_is_told(capfd):
+    with pytest.raises(SystemExit, match=r"^1$"), plain_errors():
+        raise BrokenPipeError("the helper has gone")
+    assert capfd.readouterr().err == "burnish: the helper has gone\n"
+
+
+def test_output_that_cannot_be_written_is_told_once():
+    said = shell(f"! {sys.executable} -m burnish --version 2>&1 >/dev/full")
+    assert said == "burnish: [Errno 28] No space left on device\n"
+
+
+@pytest.mark.parametrize(
+    "text", ["make", "no", "1.10", "it's: #", 'a "b"\\', "a\nb", "make x ", "- make x"]
+)
+def test_a_value_in_a_starter_config_stays_text(text):
+    assert yaml.safe_load(f"key: {entries.as_yaml(text)}") == {"key": text}
 
 
 def test_recording_keeps_comments_and_settings_made_by_hand():
@@ -114,6 +182,8 @@ def test_names_that_yaml_would_misread(name):
         (["tune", "busy.c", "--run", "{exe} 'open"], "column 7: the quote is never closed"),
         (["tune", "busy.c", "--cores", "0"], "--cores takes a number"),
         (["tune", ".", "-d", "w"], "give its build command (--build)"),
+        (["tune", "--budget", "1m"], "name the program's source files"),
+        (["export"], "no `tune` has finished there"),
         (["run"], "start with `burnish init`"),
     ],
 )
@@ -167,28 +237,3 @@ def test_help_imports_nothing_heavy(command, shown):
     imports = shell(f"{sys.executable} -X importtime -m burnish {command} --help 2>&1")
     assert shown in imports
     assert not [name for name in ["numpy", "pydantic", "snakemake", "rich"] if name in imports]
-
-
-def test_a_terminal_gets_a_bar():
-    write("busy.c", BUSY)
-    ours, theirs = pty.openpty()
-    command = [
-        sys.executable,
-        "-m",
-        "burnish",
-        "tune",
-        "busy.c",
-        "--flags=-O0",
-        "--budget",
-        "2 builds",
-    ]
-    with subprocess.Popen(
-        command, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm", "COLUMNS": "120"}
-    ):
-        os.close(theirs)
-        screen = b""
-        while b"Report:" not in screen:
-            screen += os.read(ours, 4096)
-    assert all(
-        part in screen.decode() for part in ["━", "busy: building candidates", "best so far"]
-    )

@@ -123,6 +123,38 @@ def test_the_next_system_is_tried_and_each_failure_is_told():
         detect(tree, "ap")
 
 
+def test_a_listing_is_not_made_again_until_the_tree_changes():
+    tree, said = project("make"), []
+    detect(tree)
+    assert detect(tree, "app", say=said.append).programs == ["src/app"] and not said
+    write(tree / "app.c", BUSY)
+    write(tree / "Makefile", "all: app\n")
+    assert detect(tree, "app").programs == ["app"]
+
+
+def test_what_automake_always_installs_is_found_without_a_build():
+    write("p/configure", "exit 1")
+    write("p/Makefile.am", "SUBDIRS = . $(MORE) \\\n  src # doc\n")
+    write("p/src/Makefile.am", "if TOOLS\nbin_PROGRAMS = tool\nendif\nsbin_PROGRAMS += app\n")
+    found = detect(Path("p"), "app")
+    assert found.release.programs == {"src/app": 'sh configure && make clean && make -j"$(nproc)"'}
+    with pytest.raises(BurnishError, match="sh configure"):
+        detect(Path("p"), "tool")
+
+
+def test_a_makefile_that_cannot_run_in_parallel_behind_a_configure_sh():
+    write("p/app.c", '#include "made.h"\nint main(void) {}')
+    write("p/Makefile.in", "all: made.h app\nmade.h:\n\tsleep 0.3; touch $@\n")
+    write("p/configure.sh", "cp Makefile.in Makefile")
+    assert detect(Path("p")).release.programs == {"app": "sh configure.sh && make"}
+
+
+def test_builds_in_folders_below_are_named():
+    write("p/build/cmake/CMakeLists.txt", "")
+    with pytest.raises(BurnishError, match=r"have a build:\n    build/cmake$"):
+        detect(Path("p"))
+
+
 def test_without_exe_the_programs_are_listed_and_nothing_is_written():
     tree = project("make")
     done = burnish("tune", ".", cwd=tree, check=False)
@@ -145,14 +177,22 @@ def test_a_name_that_two_programs_share_is_refused():
     assert done.returncode == 1 and "several programs are called app" in done.stdout
 
 
-@pytest.mark.parametrize("build", [[], ["--build", "make"]])
-def test_a_bare_name_is_tuned_and_found_again_from_the_tree(build):
+@needs("unshare")
+@pytest.mark.parametrize(
+    ("build", "user"),
+    [([], []), (["--build", "make"], ["unshare", "--map-user=54321", "--map-group=54321"])],
+    ids=["found", "given-by-a-user-who-has-no-name"],
+)
+def test_a_bare_name_is_tuned_and_found_again_from_the_tree(build, user, monkeypatch):
+    for name in ["LOGNAME", "USER", "LNAME", "USERNAME"]:
+        monkeypatch.delenv(name, raising=False)
     tree = project("make")
     before, command = contents(tree), ["tune", ".", "--exe", "app", *build, *QUICK]
-    said = burnish(*command, cwd=tree).stdout
+    said = burnish(*command, cwd=tree, user=user).stdout
     assert "Build     make\n  Program   src/app\n" in said
+    assert "your build, in a copy" not in said
     assert summary_of("app", folder="my proj-burnish")["baseline"]["size_bytes"]
-    again = burnish(*command, cwd=tree).stdout
+    again = burnish(*command, cwd=tree, user=user).stdout
     assert "Nothing to be done" in again and "Looking for" not in again
     assert "tune app: " in burnish("show", cwd=tree / "src").stdout
     assert contents(tree) == before
@@ -162,7 +202,7 @@ def test_init_in_a_project_writes_a_config_that_plain_snakemake_reads():
     tree = project("make")
     said = burnish("init", "--exe", "app", "-d", "../work", cwd=tree).stdout
     subject = yaml.safe_load(Path("work/config/config.yaml").read_text())["subjects"]["app"]
-    assert "Chose the make build" in said
+    assert "Chose the make build" in said and said.endswith("burnish run -d ../work\n")
     assert (subject["base"], subject["build"], subject["exe"]) == (str(tree), "make", "src/app")
     assert "rule confirm" in shell(f"{sys.executable} -m snakemake --cores 1 --dry-run", cwd="work")
     assert "other programs" in burnish("init", cwd=tree).stdout
@@ -185,12 +225,3 @@ def test_finding_the_work_folder(configs, start, expected, monkeypatch):
     Path(start).mkdir(parents=True, exist_ok=True)
     monkeypatch.chdir(start)
     assert find_work_folder(Namespace(directory=None)) == expected
-
-
-@needs("unshare")
-def test_a_user_who_has_no_name(monkeypatch):
-    for name in ["LOGNAME", "USER", "LNAME", "USERNAME"]:
-        monkeypatch.delenv(name, raising=False)
-    write("busy.c", BUSY)
-    burnish("tune", "busy.c", *QUICK, user=["unshare", "--map-user=54321", "--map-group=54321"])
-    assert summary_of("busy")["baseline"]["size_bytes"]

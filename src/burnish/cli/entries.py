@@ -1,6 +1,7 @@
 """Turns a command's options into an experiment in the config, keeping all else that is there."""
 
 import io
+import json
 import os
 import re
 import shutil
@@ -85,6 +86,14 @@ def _merge(node: MutableMapping[str, Any], entry: Entry) -> None:
             node.pop(key, None)
         else:
             node[key] = list(map(_quoted, value)) if isinstance(value, list) else _quoted(value)
+
+
+def as_yaml(text: str) -> str:
+    """On one line, and with no escapes unless it needs them."""
+    if not text.isprintable():
+        return json.dumps(text, ensure_ascii=False)
+    is_quoted = isinstance(_quoted(text), SingleQuotedScalarString) or text != text.strip("- ")
+    return "'{}'".format(text.replace("'", "''")) if is_quoted else text
 
 
 def _quoted(value: Any) -> Any:

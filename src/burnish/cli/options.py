@@ -17,6 +17,12 @@ def declare_directory(command: ArgumentParser) -> None:
     )
 
 
+def declare_name(command: ArgumentParser) -> None:
+    command.add_argument(
+        "name", nargs="?", metavar="NAME", help="of the `tune` experiment, if there are several"
+    )
+
+
 def declare_cores(command: ArgumentParser) -> None:
     command.add_argument("-c", "--cores", metavar="N", help="default: all")
 

@@ -1,10 +1,12 @@
 """Runs the workflow for a command, and prints what it found."""
 
 import shlex
+import shutil
 import sys
+import textwrap
 import time
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -12,8 +14,8 @@ from pathlib import Path
 from burnish.cli import entries
 from burnish.cli.options import Entry, project_folder, snakemake_cores
 from burnish.cli.progress import best_so_far, showing_progress
-from burnish.cli.projects import build_and_exe, detected
-from burnish.cli.work_folder import read_config, shown
+from burnish.cli.projects import among_linked, build_and_exe, detected
+from burnish.cli.work_folder import CONFIG, command_in, read_config, shown
 from burnish.cli.workflow import run_snakemake
 from burnish.config import Config
 from burnish.errors import BurnishError
@@ -21,6 +23,10 @@ from burnish.files import read_text
 from burnish.tune.export.origin import staleness
 
 REPORT = Path("results/report.html")
+
+_LABEL_WIDTH = 12
+#: The labels of lines that are copied into a shell, and so must stay whole.
+_TO_PASTE = ("Binary", "Build", "Runner")
 
 
 def summaries_of(config: Config) -> list[Path]:
@@ -52,10 +58,29 @@ def run_experiment(options: Namespace, work_folder: Path, entry: Entry) -> None:
         if not options.build or "/" in build["exe"] or f"made no {build['exe']}" not in str(error):
             raise
         try:
-            build = detected(options, project)
+            build = among_linked(options, error) or detected(options, project)
         except BurnishError:
             raise error from None  # It lists the programs that were linked.
         _record_and_run(work_folder, options.command, name, built_by(build), cores)
+
+
+def run_again(options: Namespace, work_folder: Path, changes: Entry) -> None:
+    """A `tune` experiment of the config, with the settings that are given changed and all others kept."""
+    names = list(read_config(work_folder).tune) if (work_folder / CONFIG).exists() else []
+    if not names:
+        raise BurnishError("name the program's source files, or its folder")
+    name = options.name or names[0]
+    if name not in names or (names[1:] and not options.name):
+        raise BurnishError(f"{work_folder / CONFIG}: give --name one of {', '.join(names)}")
+    _record_and_run(work_folder, "tune", name, _without_gaps(changes), snakemake_cores(options))
+
+
+def _without_gaps(entry: Entry) -> Entry:
+    values = {
+        key: _without_gaps(value) or None if isinstance(value, dict) else value
+        for key, value in entry.items()
+    }
+    return {key: value for key, value in values.items() if value is not None}
 
 
 def _record_and_run(
@@ -116,12 +141,26 @@ def print_findings(work_folder: Path, summaries: Iterable[Path]) -> None:
         chain, path = summary.parts[1], shown(work_folder / summary)
         if path.exists():
             describe = import_module(f"burnish.{chain}.describe")
-            print("", *describe.closing_lines(path), sep="\n")
+            print("", *_fitted(describe.closing_lines(path)), f"  Details   {path}", sep="\n")
             commands += [describe.next_command(path)] if chain == "tune" else []
-            print(f"  Details   {path}")
         else:
             print(f"\n{chain} {summary.parent.name}: not finished")
+            commands.append(["run"])
     if (work_folder / REPORT).exists():
         print(f"\nReport: {shown(work_folder / REPORT)}")
-    if command := next(filter(None, commands), None):
-        print(f"Next:   {command}")
+    if words := next(filter(None, commands), None):
+        print(f"Next:   {command_in(work_folder, *words)}")
+
+
+def _fitted(lines: Iterable[str]) -> Iterator[str]:
+    """A terminal would break a long line within a word, and go on under the labels."""
+    wrapper = textwrap.TextWrapper(
+        shutil.get_terminal_size().columns,
+        subsequent_indent=" " * _LABEL_WIDTH,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    label = ""
+    for line in lines:
+        label = line[:_LABEL_WIDTH].strip() or label
+        yield wrapper.fill(line) if sys.stdout.isatty() and label not in _TO_PASTE else line

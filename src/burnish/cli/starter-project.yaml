@@ -2,7 +2,8 @@
 
 subjects:
   $name:
-    base: $base               # where paths start from
+    # Paths start from here.
+    base: $base
     directory: .
     build: $build
     exe: $exe

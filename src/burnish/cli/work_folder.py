@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -22,15 +23,26 @@ def find_work_folder(options: Namespace) -> Path:
     """For a command that reads or continues earlier work: here, above, or beside a project."""
     if options.directory:
         return Path(options.directory).resolve()
+    found = _nearest_work_folder()
+    if found != Path.cwd():
+        print(f"Using {shown(found)}", file=sys.stderr)
+    return found
+
+
+def _nearest_work_folder() -> Path:
     here = Path.cwd()
     for folder in [here, *here.parents]:
         if found := _work_folder_of(folder):
-            if found != here:
-                print(f"Using {found}", file=sys.stderr)
             return found
         if (folder / CONFIG).exists() and folder == here:
             break  # What is wrong with this config is what the user needs to hear.
     return here
+
+
+def command_in(work_folder: Path, *words: str) -> str:
+    """What to type in the current folder."""
+    where = [] if work_folder == _nearest_work_folder() else ["-d", str(shown(work_folder))]
+    return shlex.join(["burnish", *words, *where])
 
 
 def choose_work_folder(options: Namespace) -> Path:
@@ -45,7 +57,7 @@ def choose_work_folder(options: Namespace) -> Path:
             raise BurnishError(
                 f"cannot write in {chosen}, beside the project; give a folder with -d"
             )
-        print(f"Working in {chosen}, to leave the project untouched.", file=sys.stderr)
+        print(f"Working in {shown(chosen)}, to leave the project untouched.", file=sys.stderr)
     return chosen
 
 
@@ -77,4 +89,5 @@ def read_config(work_folder: Path) -> "Config":
 
 
 def shown(path: Path) -> Path:
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    """From the current folder, unless that is the longer way."""
+    return min(Path(os.path.relpath(path)), path, key=lambda each: len(str(each)))

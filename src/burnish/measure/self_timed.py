@@ -1,5 +1,6 @@
 """Programs that time themselves: Google Benchmark's, and those whose numbers `prints` names."""
 
+import csv
 import json
 import math
 import re
@@ -7,6 +8,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from statistics import geometric_mean
+from typing import Any
 
 from burnish.toolchain.recipe import Build
 
@@ -18,6 +20,7 @@ _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 _LEAST_S = 1e-10
 _HEADER = re.compile(rb"^-+\nBenchmark +Time +CPU +Iterations.*\n-+\n", re.MULTILINE)
 _ROW = re.compile(rb"^(\S.*?) +([\d.e+-]+) (ns|us|ms|s) +([\d.e+-]+) \3 +\d+.*\n", re.MULTILINE)
+_COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 _DERIVED = rb"_(stddev|cv|BigO|RMS)"
 _NUMBER = re.compile(rb"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?\s*")
 
@@ -38,8 +41,9 @@ def uses_google_benchmark(build: Build) -> bool:
 
 
 def benchmarks_in(stdout: bytes) -> Benchmarks | None:
-    """From the console's table, or from `--benchmark_format=json`."""
+    """From the console's table, or from `--benchmark_format=json` or `csv`."""
     rows, rest = [], b""
+    stdout = _COLOUR.sub(b"", stdout)
     if _HEADER.search(stdout):
         table = re.sub(rb"(?m)^\S+" + _DERIVED + rb" .*\n", b"", _HEADER.sub(b"", stdout))
         rows = [
@@ -47,11 +51,11 @@ def benchmarks_in(stdout: bytes) -> Benchmarks | None:
             for name, wall, unit, cpu in _ROW.findall(table)
         ]
         rest = _ROW.sub(b"", table)
-    elif stdout.startswith(b'{\n  "context": {'):
-        with suppress(ValueError, KeyError):
+    else:
+        with suppress(ValueError, KeyError, TypeError):
             rows = [
-                (each["name"], each["real_time"], each["cpu_time"], each["time_unit"])
-                for each in json.loads(stdout)["benchmarks"]
+                (each["name"], float(each["real_time"]), float(each["cpu_time"]), each["time_unit"])
+                for each in _records_in(stdout)
                 if not (
                     each.get("error_occurred") or re.search(_DERIVED + b"$", each["name"].encode())
                 )
@@ -64,6 +68,14 @@ def benchmarks_in(stdout: bytes) -> Benchmarks | None:
         {name: geometric_mean(each) for name, each in times.items()} for times in [walls, cpus]
     )
     return Benchmarks(next(means), next(means), rest) if rows else None
+
+
+def _records_in(stdout: bytes) -> list[dict[str, Any]]:
+    if stdout.startswith(b'{\n  "context": {'):
+        return list(json.loads(stdout)["benchmarks"])
+    if stdout.startswith(b"name,iterations,real_time,cpu_time,"):
+        return list(csv.DictReader(stdout.decode(errors="replace").splitlines()))
+    return []
 
 
 def printed_numbers(text: bytes, pattern: str) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """The report: one HTML file that needs no network, and its figures and tables as files."""
 
+import re
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
@@ -30,12 +31,19 @@ def render(title: str, results: Sequence[Path], figures: Path) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"inline": inline, "cell": _cell}
+    templates.filters |= {"inline": inline, "cell": _cell, "around_flags": _around_flags}
     return templates.get_template("report.html").render(title=title, sections=sections)
 
 
 def _cell(value: object) -> object:
-    return f"{value:.4g}" if isinstance(value, float) else "" if value is None else value
+    return (
+        f"{value:#.4g}".rstrip(".") if isinstance(value, float) else "" if value is None else value
+    )
+
+
+def _around_flags(value: object) -> list[str]:
+    """Text and flags in turn. A browser would break a flag at any of its hyphens, even the first."""
+    return re.split(r"(?<!\S)(-\S{1,40})(?!\S)", str(value))
 
 
 def _write_files(section: Section, folder: Path) -> None:

@@ -35,12 +35,14 @@ def section(path: Path) -> Section:
     is_plain = not (best["pgo"] or best["files"])
     snippets = {"Flags": shlex.join(best["flags"])} if improved and is_plain else {}
     if improved and "export" in best:
-        snippets = {"Ship it": f"{describe.export_command(path)}\ntuned/build"} | snippets
+        snippets = {
+            "Ship it": f"{describe.export_command(path.parent.name)}\ntuned/build"
+        } | snippets
     elif improved:  # The first release gave lines to paste.
         snippets |= {name.title(): "\n".join(lines) for name, lines in best["recipe"].items()}
     for name, entry in list(describe.builds_of(summary).items())[1:]:
         lines = (
-            [f"{describe.export_command(path)} --which {name}"]
+            [f"{describe.export_command(path.parent.name)} --which {name}"]
             if "export" in entry
             else entry["recipe"]["shell"]
         )

@@ -3,7 +3,8 @@
 import hashlib
 import re
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +19,8 @@ from burnish.process.shell import tool_environment
 _FUNCTION = re.compile(
     r"^ *\d+: (\w+) +(\w+) (?:I?FUNC|NOTYPE) +\w+ +\w+ +\d+ ([^@\s]+)", re.MULTILINE
 )
+#: The opcode's bits that a call and a jump have in common.
+_CALL_OR_JUMP_X86, _BRANCH_AARCH64 = 0xE8, 0b00101
 
 
 class Function(NamedTuple):
@@ -72,6 +75,13 @@ def functions(path: Path) -> list[Function]:
     return sorted({Function(int(address, 16), int(size, 0), name) for address, size, name in found})
 
 
+def with_symbols(path: Path) -> Path:
+    """The file in which a package such as libc6-dbg keeps what was stripped from this one, or else itself."""
+    build_id = re.search(r"Build ID: (\w\w)(\w+)", readelf(path, "--notes"))
+    kept = build_id and Path("/usr/lib/debug/.build-id", build_id[1], f"{build_id[2]}.debug")
+    return kept if kept and kept.is_file() else path
+
+
 def code_shift(path: Path) -> int:
     """What to add to an instruction's place in the file, to get its address."""
     with path.open("rb") as file:
@@ -86,10 +96,60 @@ def code_shift(path: Path) -> int:
         )
 
 
+def inlined_at(path: Path, places: Sequence[int]) -> dict[int, list[str]]:
+    """The functions that debug information says are inlined at each place in the file, innermost first."""
+    if not re.search(r"\.z?debug_info\b", readelf(path, "--sections")):
+        return {}
+    shift = code_shift(path)
+    argv = ["addr2line", "--addresses", "--functions", "--inlines", "--exe", str(path)]
+    listing = _output_of(argv, "".join(f"{place + shift:#x}\n" for place in places))
+    # An address is followed by two lines for each function, of which the first is its name.
+    stacks = (each.splitlines()[::2] for each in re.split(r"(?m)^0x\w+\n", listing)[1:])
+    return {place: stack[:-1] for place, stack in zip(places, stacks, strict=False) if stack[1:]}
+
+
+def callers(path: Path) -> dict[str, set[str]]:
+    """The functions that call or jump to each function, on the processors that can be sampled.
+
+    A disassembler would take minutes over a large program. Other bytes seldom look like a call
+    to the very start of a function, so it is enough to search for those.
+    """
+    import numpy as np  # Commands that only read names should not wait for it.
+
+    table = [each for each in functions(path) if each.size]
+    starts = np.array([each.address for each in table], np.int64)
+    found = defaultdict(set)
+    with path.open("rb") as file:
+        elf = _parse(path, file)
+        for segment in elf.iter_segments("PT_LOAD"):
+            if not (table and segment["p_flags"] & P_FLAGS.PF_X):
+                continue
+            code = np.frombuffer(segment.data(), np.uint8)
+            if elf["e_machine"] == "EM_AARCH64":
+                words = code[: len(code) // 4 * 4].view("<i4")
+                sites = 4 * np.flatnonzero(words >> 26 & 0x1F == _BRANCH_AARCH64)
+                distances = words[sites // 4] << 6 >> 4
+            else:
+                sites = np.flatnonzero(code[:-4] & 0xFE == _CALL_OR_JUMP_X86)
+                distances = code[sites[:, None] + np.arange(1, 5)].view("<i4")[:, 0] + 5
+            sites += segment["p_vaddr"]
+            targets = sites + distances
+            is_call = np.isin(targets, starts) & (sites >= starts[0])
+            ends = (
+                np.searchsorted(starts, each[is_call], "right") - 1 for each in (sites, targets)
+            )
+            for caller, callee in zip(*ends, strict=True):
+                found[table[callee].name].add(table[caller].name)
+    return found
+
+
 def readelf(path: Path, *options: str) -> str:
-    argv = ["readelf", "--wide", *options, str(path)]
+    return _output_of(["readelf", "--wide", *options, str(path)])
+
+
+def _output_of(argv: list[str], given: str = "") -> str:
     return subprocess.run(
-        argv, capture_output=True, text=True, errors="replace", env=tool_environment()
+        argv, input=given, capture_output=True, text=True, errors="replace", env=tool_environment()
     ).stdout
 
 
@@ -97,14 +157,7 @@ def demangled(names: list[str]) -> list[str]:
     """C++ names as they are written, without their parameters."""
     if not any(name.startswith("_Z") for name in names):
         return names
-    done = subprocess.run(
-        ["c++filt", "--no-params"],
-        input="\n".join(names),
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    return done.stdout.splitlines()
+    return _output_of(["c++filt", "--no-params"], "\n".join(names)).splitlines()
 
 
 def soname_of(path: Path) -> str:

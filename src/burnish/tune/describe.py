@@ -6,7 +6,7 @@ from pathlib import Path
 
 from burnish.files import read_json
 from burnish.tune.export.origin import staleness
-from burnish.tune.findings import Json, notes_of, what_to_try
+from burnish.tune.findings import Json, longer_budget, notes_of, sources_of_gain, what_to_try
 
 _BETTER = {
     "time": "faster",
@@ -65,15 +65,8 @@ def builds_of(summary: Json) -> dict[str, Json]:
     return roles | {each["name"]: each for each in summary.get("offers", [])}
 
 
-def _command(verb: str, path: Path, *options: str) -> str:
-    """`path` is the summary's, as it is reached from the current folder."""
-    work_folder = path.parents[3]
-    where = [] if work_folder == Path() else ["-d", str(work_folder)]
-    return shlex.join(["burnish", verb, path.parent.name, *where, *options])
-
-
-def export_command(path: Path) -> str:
-    return _command("export", path, "--to", "tuned")
+def export_command(name: str) -> str:
+    return shlex.join(["burnish", "export", name, "--to", "tuned"])
 
 
 def costs(entry: Json) -> str:
@@ -128,11 +121,18 @@ def closing_lines(path: Path) -> list[str]:
     )
 
 
-def next_command(path: Path) -> str | None:
-    summary = read_json(path)
-    if summary["verdict"] != "improved" or "export" not in summary["best"]:
-        return None
-    return _command("check", path) if staleness(path.parent) else export_command(path)
+def next_command(path: Path) -> list[str]:
+    """The words after `burnish`, without the work folder; none if the choice is on a front."""
+    summary, name = read_json(path), path.parent.name
+    if staleness(path.parent):
+        return ["check", name] if summary["verdict"] == "improved" else ["run"]
+    if summary["verdict"] == "improved":
+        return ["export", name] if "export" in summary["best"] else ["run"]
+    if offers := summary.get("offers"):
+        return ["export", name, "--which", max(offers, key=lambda each: each["ratio"])["name"]]
+    if len(summary["front"]) > 1:
+        return []
+    return ["tune", "--name", name, "--budget", longer_budget(summary)]
 
 
 def baseline_line(summary: Json) -> str:
@@ -146,16 +146,22 @@ def _best_lines(summary: Json, path: Path) -> list[str]:
     lines = _block("Best", [flag_line(best, 140), costs(best)])
     lines += _block("Held out", [gain(best["holdout"], summary)] if best["holdout"] else [])
     lines += _block("Cost", [f"It {best['cost']}"] if best.get("cost") else [])
-    lines += _block("Shares", [_cut(_share(each)) for each in best["shares"]], most=3)
-    parts = sorted(best.get("parts", {}).items(), key=lambda item: -item[1]["ratio"])
-    lines += _block(
-        "Each", [f"{each['ratio']:6.3f}×  {_cut(name, 70)}" for name, each in parts], most=4
-    )
+    lines += _block("Shares", [_cut(_share(each)) for each in best["shares"] if each["ratio"]], 3)
+    gaining = ", ".join(_cut(part.title, 50) for part in sources_of_gain(summary)[:3])
+    lines += _block("Gain", [f"most in {gaining}"] * bool(gaining))
+    lines += _block("Each", _part_lines(best.get("parts", {})))
     lines += _block("Build", best["recipe"]["shell"] * ("export" not in best), most=20)
     for label, role in [("No PGO", "without_pgo"), ("Per file", "per_file")]:
         if entry := summary[role]:
             lines += _block(label, [f"{entry['ratio']:.3f}×: {flag_line(entry, 70)}"])
     return lines + _offer_lines(summary) + _block("Binary", [str(path.parent / best["binary"])])
+
+
+def _part_lines(parts: Json) -> list[str]:
+    """The best and the worst, since one that became slower must not be hidden."""
+    ranked = sorted(parts.items(), key=lambda item: -item[1]["ratio"])
+    lines = [f"{each['ratio']:.3f}×  {_cut(name, 70)}" for name, each in ranked]
+    return [*lines[:2], f"… {len(lines) - 3} more", lines[-1]] if len(lines) > 4 else lines
 
 
 def _offer_lines(summary: Json) -> list[str]:
@@ -180,15 +186,8 @@ def _cut(text: str, width: int = 100) -> str:
 
 
 def _share(share: Json) -> str:
-    ratio = share["ratio"]
-    loss = (
-        "  not measured"
-        if not ratio
-        else f"{ratio - 1:+6.1%} without"
-        if ratio > 1
-        else " no gain shown"
-    )
-    return f"{loss}  {part_name(share['flags'])}"
+    loss = f"{share['ratio'] - 1:.1%} worse" if share["ratio"] > 1 else "no loss shown"
+    return f"{loss} without {part_name(share['flags'])}"
 
 
 def part_name(flags: list[str]) -> str:

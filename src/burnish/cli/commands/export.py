@@ -1,17 +1,20 @@
 """Write the files that build the tuned program, for you to commit."""
 
+import os
+import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from burnish.cli.options import declare_directory
-from burnish.cli.work_folder import find_work_folder, shown
+from burnish.cli.options import declare_directory, declare_name
+from burnish.cli.work_folder import command_in, find_work_folder, shown
+from burnish.errors import BurnishError
 
 
 def declare(command: ArgumentParser) -> None:
     command.epilog = "example: burnish export app --to tuned"
-    command.add_argument("name", metavar="NAME", help="of the `tune` experiment")
+    declare_name(command)
     command.add_argument(
-        "--to", type=Path, required=True, metavar="FOLDER", help="such as `tuned`, in your project"
+        "--to", type=Path, metavar="FOLDER", help="default: `tuned`, in the project's root"
     )
     command.add_argument(
         "--which",
@@ -26,21 +29,26 @@ def run(options: Namespace) -> None:
     from burnish.tune.describe import gain
     from burnish.tune.export.delivering import deliver
     from burnish.tune.export.origin import ORIGIN, Origin, staleness
-    from burnish.tune.export.results import confirmed
+    from burnish.tune.export.results import confirmed, home_of
 
     work_folder = find_work_folder(options)
-    home = work_folder / "results/tune" / options.name
+    home = home_of(work_folder, options.name)
     summary, build = confirmed(home, options.which)
-    names = deliver(home / build["export"], options.to)
-    root = work_folder / Origin.load((home / build["export"]).with_name(ORIGIN)).root
-    print(f"Wrote {len(names) + 1} files to {options.to}.", end=" ")
+    root = (work_folder / Origin.load((home / build["export"]).with_name(ORIGIN)).root).resolve()
+    if not (options.to or root.is_dir()):
+        raise BurnishError(f"the project is no longer at {root}; give a folder with --to")
+    folder = options.to or shown(root / "tuned")
+    names = deliver(home / build["export"], folder)
+    print(f"Wrote {len(names) + 1} files to {folder}.", end=" ")
     if summary["verdict"] == "improved" or options.which != "best":
         print(f"Their build was confirmed as {gain(build, summary)}.")
     else:
         print("No gain was confirmed, so they make the untuned build.")
     if stale := staleness(home):
-        print(f"But {stale}; `burnish check {options.name}` says whether it still holds.")
-    root, script = root.resolve(), options.to.resolve() / "build"
-    where = "" if root == Path.cwd() else f", from {shown(root)}"
-    is_near = script.is_relative_to(root)
-    print(f"To build{where}: {script.relative_to(root) if is_near else script}")
+        print(
+            f"But {stale}; `{command_in(work_folder, 'check', home.name)}` says whether it still holds."
+        )
+    script = folder.resolve() / "build"
+    near = os.path.relpath(script, root)
+    typed = ("./" * ("/" not in near) + near) if script.is_relative_to(root) else str(script)
+    print(f"To build{f', from {shown(root)}' * (root != Path.cwd())}: {shlex.quote(typed)}")

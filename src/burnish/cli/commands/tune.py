@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from burnish.cli.options import Entry, declare_directory, declare_subject, given
-from burnish.cli.work_folder import choose_work_folder
+from burnish.cli.work_folder import choose_work_folder, find_work_folder
 
 _RUNNING = [
     "run",
@@ -18,6 +18,17 @@ _RUNNING = [
     "status",
     "test",
     "run_prefix",
+]
+_REST_OF_SUBJECT = [
+    "sources",
+    "build",
+    "exe",
+    "flags",
+    "libs",
+    "compiler",
+    "writable",
+    "prints",
+    "no_run",
 ]
 
 
@@ -110,24 +121,34 @@ def declare(command: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from burnish.cli.running import run_experiment
+    from burnish.cli.running import run_again, run_experiment
 
-    work_folder = choose_work_folder(options)
-    run_experiment(options, work_folder, entry(options, work_folder))
+    describes_subject = any(given(options, [*_RUNNING, *_REST_OF_SUBJECT]).values())
+    if options.budget and not describes_subject:
+        run_again(options, find_work_folder(options), _search_entry(options))
+    else:
+        work_folder = choose_work_folder(options)
+        run_experiment(options, work_folder, entry(options, work_folder))
 
 
 def entry(options: Namespace, work_folder: Path) -> Entry:
     from burnish.cli.entries import subject_entry
 
     prints = options.prints and {"pattern": options.prints, "maximise": options.maximise}
-    limits = dict(limit.partition("=")[::2] for limit in options.limit or [])
     return {
         "subject": subject_entry(options, work_folder)
         | given(options, _RUNNING)
         | {"prints": prints}
         | ({"run": []} if options.no_run else {}),
+        **_search_entry(options),
+    }
+
+
+def _search_entry(options: Namespace) -> Entry:
+    limits = dict(limit.partition("=")[::2] for limit in options.limit or [])
+    return {
         "budget": options.budget,
-        "objectives": options.objectives or (["printed"] if prints else None),
+        "objectives": options.objectives or (["printed"] if options.prints else None),
         "limits": limits or None,
         **given(options, ["search", "seed", "sandbox", "allow"]),
         "influxdb": options.influxdb and {"url": options.influxdb},

@@ -10,6 +10,8 @@ _MANIFEST = "support/files.json"
 
 def deliver(export: Path, folder: Path) -> list[str]:
     """Returns the names of the files. Nothing is written unless all can be."""
+    if folder.exists() and not folder.is_dir():
+        raise BurnishError(f"{folder} is a file; give --to a folder")
     new = {str(file.relative_to(export)): file_digest(file) for file in files_under(export)}
     earlier = read_json(folder / _MANIFEST) if (folder / _MANIFEST).exists() else {}
 

@@ -10,14 +10,21 @@ from burnish.tune.describe import builds_of
 from burnish.tune.findings import Json
 
 
+def home_of(work_folder: Path, name: str | None) -> Path:
+    """results/tune/NAME. Without a name, that of the only experiment that has finished."""
+    folder = work_folder / "results/tune"
+    names = sorted(path.parent.name for path in folder.glob("*/summary.json"))
+    if name is None and len(names) > 1:
+        raise BurnishError(f"{folder} has several experiments; name one of {', '.join(names)}")
+    if (name := name or "".join(names[:1])) not in names:
+        called = f" called '{name}'" * bool(name)
+        hint = suggest(name, names) if names else "give its work folder with -d"
+        raise BurnishError(f"{folder}: no `tune`{called} has finished there; {hint}")
+    return folder / name
+
+
 def confirmed(home: Path, which: str) -> tuple[Json, Json]:
     """The summary, and the build in it that is called `which`."""
-    if not (home / "summary.json").exists():
-        names = [path.parent.name for path in home.parent.glob("*/summary.json")]
-        hint = suggest(home.name, names) if names else "give its work folder with -d"
-        raise BurnishError(
-            f"{home.parent}: no `tune` called '{home.name}' has finished there; {hint}"
-        )
     summary = read_json(home / "summary.json")
     if which not in (builds := builds_of(summary)):
         raise BurnishError(f"{home} has no build called '{which}'; {suggest(which, builds)}")

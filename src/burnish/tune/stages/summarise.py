@@ -1,19 +1,17 @@
 """Writes what the user takes away: summary.json, the winner's binary, and how to build it."""
 
 import math
-import re
 import shlex
 import shutil
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from burnish.config import Tune
 from burnish.files import remove, replacing, write_text
-from burnish.measure.hotspots import TimeSpent
+from burnish.measure.hotspots.inlining import matched
 from burnish.measure.statistics import Comparison
-from burnish.toolchain.elf import demangled
 from burnish.toolchain.recipe import Build
 from burnish.tune.budget import budget_for_rounds, seconds_for
 from burnish.tune.experiment import Experiment
@@ -94,8 +92,7 @@ def summarise(
             **_history(experiment, tables),
         },
         "hot_files": baseline.hot,
-        "time_spent": _by_function(baseline.spent),
-        "time_spent_by_best": _by_function(confirmation.spent),
+        **_times_spent(baseline, confirmation),
         "project_flags": baseline.project_flags,
         "layouts": confirmation.layouts,
         "machine": baseline.machine,
@@ -138,18 +135,19 @@ def _why_rejected(result: Confirmed, settings: Tune) -> str:
     return "no gain on the held-out workloads"
 
 
-def _by_function(spent: TimeSpent) -> dict[str, Any]:
-    """The compiler's clones of a function, such as `parse.part.0`, count as that function."""
-    functions = defaultdict[str, float](float)
-    for name, share in zip(
-        demangled([re.sub(r"^(\w+)\..*", r"\1", name) for name in spent.functions]),
-        spent.functions.values(),
-        strict=True,
-    ):
-        functions[name] += share
-    return spent.but(
-        functions=dict(sorted(functions.items(), key=lambda item: -item[1]))
-    ).model_dump()
+def _times_spent(baseline: Baseline, confirmation: Confirmation) -> dict[str, Any]:
+    usual, best = confirmation.baseline, confirmation.best or confirmation.baseline
+    before, after, absorbed = matched(
+        baseline.spent,
+        confirmation.spent,
+        usual.program.builds[0],
+        best.program.builds[0],
+        best.ratios.get("time", 1),
+    )
+    return {
+        "time_spent": before.model_dump(exclude={"stacks"}),
+        "time_spent_by_best": after.model_dump(exclude={"stacks"}) | {"absorbed": absorbed},
+    }
 
 
 def _broken_levers(baseline: Baseline, tables: list[Fitness]) -> Iterator[str]:

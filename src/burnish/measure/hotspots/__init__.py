@@ -12,7 +12,7 @@ from burnish.measure.sandbox import Sandbox
 from burnish.process.shell import Shell
 from burnish.records import Record
 from burnish.toolchain.builder import Builder
-from burnish.toolchain.elf import Function, code_shift, functions, is_elf
+from burnish.toolchain.elf import Function, code_shift, functions, inlined_at, is_elf, with_symbols
 from burnish.toolchain.recipe import Build
 
 KERNEL, WAITING = "the kernel", "waiting"
@@ -33,9 +33,14 @@ class TimeSpent(Record):
     functions: dict[str, float] = {}
     #: By a library's or a program's name, or one of KERNEL and WAITING.
     out_of_reach: dict[str, float] = {}
+    #: The functions of each of those libraries that have a name, with their parts of its share.
+    in_libraries: dict[str, dict[str, float]] = {}
     #: The part of the libraries' share that goes to malloc, free, new and delete.
     allocating: float = 0
     samples: int = 0
+    #: The parts of `functions` that debug information accounts for, each with the functions that
+    #: were inlined there, from the innermost out to the one whose part it is.
+    stacks: list[tuple[tuple[str, ...], float]] = []
 
 
 def time_spent(builder: Builder, build: Build, sandbox: Sandbox) -> TimeSpent:
@@ -54,21 +59,33 @@ def time_spent(builder: Builder, build: Build, sandbox: Sandbox) -> TimeSpent:
     tables = {
         path: _table(own.get(Path(path).name, Path(path))) for path in {path for _, path in samples}
     }
+    in_libraries = defaultdict[str, dict[str, float]](lambda: defaultdict(float))
+    stacks = defaultdict[tuple[str, ...], float](float)
+    inlined = {
+        path: inlined_at(own[Path(path).name], [place for place, each in samples if each == path])
+        for path in tables
+        if Path(path).name in own
+    }
     for (offset, path), hits in samples.items():
         share, module = user * hits / total, Path(path).name or "generated code"
         name, is_exact = _function_at(tables[path], offset)
         if module not in own:
             outside[module] += share
+            in_libraries[module][name] += share * is_exact
             allocating += share * bool(_LIKE_MALLOC.search(name))
         elif name in ready_made:
             outside[ready_made[name][0].name] += share
         else:
             inside[name if is_exact else f"{_UNNAMED}{module}"] += share
+            if is_exact and offset in inlined[path]:
+                stacks[*inlined[path][offset], name] += share
     return TimeSpent(
-        functions=_largest_first(inside),
-        out_of_reach=_largest_first(outside),
+        functions=largest_first(inside),
+        out_of_reach=largest_first(outside),
+        in_libraries={module: largest_first(each) for module, each in in_libraries.items()},
         allocating=allocating,
         samples=total,
+        stacks=list(stacks.items()),
     )
 
 
@@ -89,7 +106,7 @@ def hot_sources(builder: Builder, spent: TimeSpent) -> dict[str, float]:
         for owner in owners.get(name, []):
             by_source[objects[owner]] += share / own_share / len(owners[name])
     hot: dict[str, float] = {}
-    for source, share in _largest_first(by_source).items():
+    for source, share in largest_first(by_source).items():
         if sum(hot.values()) < _COVERED:
             hot[source] = share
     # Time that no object accounts for is in a file that was compiled out of sight, and any may be that.
@@ -129,7 +146,7 @@ def _table(file: Path) -> list[Function]:
     if not (file.is_file() and is_elf(file)):
         return []
     shift = code_shift(file)
-    return [each._replace(address=each.address - shift) for each in functions(file)]
+    return [each._replace(address=each.address - shift) for each in functions(with_symbols(file))]
 
 
 def _function_at(table: Sequence[Function], offset: int) -> tuple[str, bool]:
@@ -155,7 +172,7 @@ def _owners(files: Iterable[Path], shell: Shell) -> dict[str, list[Path]]:
     return owners
 
 
-def _largest_first(shares: dict[str, float]) -> dict[str, float]:
+def largest_first(shares: dict[str, float]) -> dict[str, float]:
     return dict(
         sorted(
             ((name, share) for name, share in shares.items() if share), key=lambda item: -item[1]
