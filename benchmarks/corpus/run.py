@@ -8,20 +8,17 @@ each step and result.json, until that package is run again.
 """
 
 import argparse
-import shlex
 import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
 
-import yaml
-
 from burnish.files import file_digest, read_json, remove, write_json
 from burnish.measure.statistics import compare
 from inputs import write_inputs
+from packages import PACKAGES, fetch, workload_of
 
-PACKAGES = yaml.safe_load(Path(__file__).with_name("packages.yaml").read_text())
 ROUNDS = 40
 
 
@@ -36,9 +33,7 @@ class Trial:
         self.name, self.package, self.options = name, PACKAGES[name], options
         self.tree, self.folder = options.sources / name, options.workdir / name
         self.plain, self.clean = self.folder / "plain", self.folder / "clean"
-        self.workload = self.package["run"].replace(
-            "{inputs}", shlex.quote(str(options.workdir / "inputs"))
-        )
+        self.workload = workload_of(name, options.workdir / "inputs")
         self.result = {"budget": options.budget, "seconds": {}}
 
     def run(self):
@@ -77,13 +72,10 @@ class Trial:
     def fetch(self):
         needs = ["build-essential", *self.package.get("needs", [])]
         self.step("needs", ["dpkg-query", "--status", *needs], self.folder)
-        if not self.tree.exists():
-            download = self.folder / "download"
-            download.mkdir()
-            self.step("fetch", ["apt-get", "source", self.name], download)
-            (fetched,) = filter(Path.is_dir, download.iterdir())
-            self.step("prepare", self.package.get("prepare", "true"), fetched)
-            shutil.move(fetched, self.tree)
+        try:
+            fetch(self.name, self.tree)
+        except subprocess.CalledProcessError as error:
+            raise Failure(f"fetch: {error.stderr}") from None
         version = self.step("version", "dpkg-parsechangelog --show-field Version", self.tree)
         self.result["version"] = version.decode().strip()
 

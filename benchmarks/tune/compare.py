@@ -1,52 +1,68 @@
-"""Builds every tool's winner afresh, measures them together against -O3, and prints the tables.
+"""Builds every tool's winner by its exported script, races them together, and prints the tables.
 
-python benchmarks/tune/compare.py [PROGRAM...]
+    python benchmarks/tune/compare.py [PROGRAM...]
+
+Each is linked at five placements that no search or confirmation has seen, besides its own.
 """
 
 import math
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from burnish.files import read_json, write_json
-from burnish.measure.bench import Program
+from burnish.measure.bench import Bench, Program
+from burnish.measure.judge import Judge
 from burnish.measure.race import Race
-from burnish.measure.statistics import compare
-from burnish.toolchain.kinds import kind_of
+from burnish.toolchain import placing
 from burnish.toolchain.recipe import Recipe
-from harness import RESULTS, load_subjects, maker
+from harness import RESULTS, benchmark_subjects, workshop
 
-ROUNDS = 60
+ROUNDS = 36
 FIXED = {"recipe": {"flags": ["-O3", "-flto"], "pgo": True}}
+FRESH_PADDING = [592, 1440, 2224, 3008, 3792]
 
 
 def remeasure(name, subject):
     answers = {"fixed": FIXED} | {
         path.stem: read_json(path) for path in sorted((RESULTS / name).glob("*.json"))
     }
-    with maker(subject, RESULTS / "builds" / kind_of(subject).fingerprint()) as (builder, bench):
-        with ThreadPoolExecutor(builder.tools.threads) as pool:
-            builds = list(
-                pool.map(builder.build, [Recipe(**each["recipe"]) for each in answers.values()])
-            )
-        programs = [Program(builds=[build.require(name)]) for build in builds]
-        race = Race(bench, [bench.baseline, *programs], noise=0)
+    recipes = {tool: Recipe(**answer["recipe"]) for tool, answer in answers.items()}
+    with workshop(subject) as (_, maker, bench), ThreadPoolExecutor(maker.threads) as pool:
+        (shipper,) = maker.shippers(bench)
+
+        def shipped(recipe):
+            return Program(builds=[shipper.build(recipe, Path("shipped", recipe.key))])
+
+        slowest_first = sorted(set(recipes.values()), key=lambda recipe: not recipe.pgo)
+        programs = dict(zip(slowest_first, pool.map(shipped, slowest_first), strict=True))
+        baseline = Program(builds=[shipper.baseline])
+        sound = [each for each in programs.values() if not each.failure]
+        race = Race(Bench(bench.sandbox, bench.cases, baseline), [baseline, *sound], noise=0)
         race.run(ROUNDS, ROUNDS, math.inf)
-    usual = race.costs(bench.baseline.digest, "time")
+    judge = Judge(race)
+
+    def result(program):
+        failure = judge.failure(program)
+        return (
+            {"failure": failure.reason} if failure else judge.comparisons(program)["time"]._asdict()
+        )
+
     return [
-        {"program": name, "tool": tool, "flags": len(answer["recipe"]["flags"])}
-        | compare(usual, race.costs(program.digest, "time"))._asdict()
+        {"program": name, "tool": tool, "flags": len(recipes[tool].flags)}
+        | result(programs[recipes[tool]])
         | {key: value for key, value in answer.items() if key != "recipe"}
-        for (tool, answer), program in zip(answers.items(), programs, strict=True)
+        for tool, answer in answers.items()
     ]
 
 
 if __name__ == "__main__":
-    subjects = load_subjects()
-    for name in sys.argv[1:] or subjects:
-        write_json(RESULTS / "compared" / f"{name}.json", remeasure(name, subjects[name]))
+    placing.PADDING[:] = FRESH_PADDING
+    for name, subject in benchmark_subjects(sys.argv[1:]).items():
+        write_json(RESULTS / "compared" / f"{name}.json", remeasure(name, subject))
     table = pd.DataFrame(
         row for path in sorted((RESULTS / "compared").iterdir()) for row in read_json(path)
     )

@@ -1,19 +1,27 @@
 """What the tuning benchmarks share: their programs, and Burnish's own builder and bench."""
 
-from contextlib import contextmanager
+import sys
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
+from burnish.config import Subject
 from burnish.config.loading import read_document, validate
 from burnish.files import scratch
-from burnish.measure.bench import Bench, Program, cases_of, record_profile
-from burnish.measure.sandbox import local_sandbox
 from burnish.process.machine import usable_cores
-from burnish.toolchain.kinds import open_builder
-from burnish.toolchain.recipe import Recipe
+from burnish.toolchain.recipe import BASELINE
+from burnish.tune.experiment import plan_experiment
+from burnish.tune.programs import open_bench, open_maker
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 RESULTS = Path("results/benchmarks/tune").resolve()
+
+sys.path.append(str(ROOT / "benchmarks/corpus"))
+from inputs import write_inputs  # noqa: E402
+from packages import PACKAGES, fetch, workload_of  # noqa: E402
+
+#: Two that make builds, two of autotools, and one each of CMake and Meson.
+PROJECTS = ["lua5.4", "bzip2", "libyaml", "gperf", "cmark", "serd"]
 
 
 def load_subjects(path=HERE / "programs.yaml"):
@@ -21,19 +29,41 @@ def load_subjects(path=HERE / "programs.yaml"):
     return {name: s.model_copy(update={"base": str(ROOT / s.base)}) for name, s in subjects.items()}
 
 
+def project(name):
+    package, tree, inputs = PACKAGES[name], RESULTS / "sources" / name, RESULTS / "inputs"
+    fetch(name, tree)
+    if not inputs.exists():
+        write_inputs(inputs)
+    line = workload_of(name, inputs)
+    return Subject(
+        base=str(tree), directory=".", build=package["build"], exe=package["exe"], run=[line]
+    )
+
+
+def benchmark_subjects(names=()):
+    """By default, the six programs and the six projects. Any package of the corpus can be named."""
+    programs = load_subjects()
+    return {name: programs.get(name) or project(name) for name in names or [*programs, *PROJECTS]}
+
+
 @contextmanager
-def maker(subject, store=None):
+def workshop(subject, budget="12 builds"):
+    """An experiment, its maker and its bench, in a work folder that does not last.
+
+    With the default budget, a candidate has one layout and a shipped build has six.
+    """
+    entry = {"subject": subject.model_dump(mode="json", exclude_defaults=True), "budget": budget}
+    with scratch() as folder, chdir(folder):
+        experiment = plan_experiment("it", validate({"tune": {"it": entry}}).tuning("it"))
+        with open_maker(experiment, usable_cores()) as programs:
+            baseline = programs.build(BASELINE)
+            baseline.builds[0].require("the baseline")
+            with open_bench(experiment, baseline) as bench:
+                yield experiment, programs, bench
+
+
+@contextmanager
+def maker(subject):
     """A builder and a bench for one subject."""
-
-    def train(build, into):
-        with local_sandbox() as sandbox:
-            record_profile(sandbox, subject, subject.timeout, build, into)
-
-    with (
-        scratch() as folder,
-        open_builder(subject, store or folder, usable_cores()) as builder,
-        local_sandbox() as sandbox,
-    ):
-        builder.train = train
-        baseline = Program(builds=[builder.build(Recipe()).require("the baseline")])
-        yield builder, Bench(sandbox, cases_of([subject]), baseline)
+    with workshop(subject) as (_, programs, bench):
+        yield programs.builders[0], bench

@@ -1,13 +1,15 @@
 """Learns the priors of `search: auto` from the programs in training.yaml.
 
-    python benchmarks/tune/learn_priors.py
+    python benchmarks/tune/learn_priors.py [COMPILER]
 
 Each change is made alone, to -O3 with and without a profile, and timed against the unchanged build.
-Measurements are kept under results/, so the command can be stopped and run again.
+The rows of the other family of compilers stay as they are. Measurements are kept under results/,
+so the command can be stopped and run again.
 """
 
 import csv
 import math
+import sys
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
@@ -93,28 +95,25 @@ def write_table(measurements):
     for each in measurements:
         for change, gains in centred(each["gains"]).items():
             seen[each["compiler"], "yes" if each["pgo"] else "no", change].append(gains)
+    header, *earlier = csv.reader(TABLE.read_text().splitlines())
+    table = [row for row in earlier if row[0] != measurements[0]["compiler"]]
+    for key, rows in seen.items():
+        numbers = [x for name in TYPICAL_SPREAD for x in belief([row[name] for row in rows], name)]
+        table.append([*key, *(f"{number:.4f}" for number in numbers)])
     with TABLE.open("w", newline="") as file:
-        table = csv.writer(file, lineterminator="\n")
-        table.writerow(
-            ["compiler", "pgo", "flags", "time_mean", "time_spread", "size_mean", "size_spread"]
-        )
-        for key, rows in sorted(seen.items()):
-            numbers = [
-                x for name in TYPICAL_SPREAD for x in belief([row[name] for row in rows], name)
-            ]
-            table.writerow([*key, *(f"{number:.4f}" for number in numbers)])
+        csv.writer(file, lineterminator="\n").writerows([header, *sorted(table)])
 
 
-def main():
+def main(compiler="gcc"):
     measurements = []
     for index, (name, subject) in enumerate(load_subjects(HERE / "training.yaml").items()):
         for pgo in [True, False] if index < PLAIN_PROGRAMS else [True]:
-            path = RESULTS / "priors" / f"{name}-{'pgo' if pgo else 'plain'}.json"
+            path = RESULTS / "priors" / compiler / f"{name}-{'pgo' if pgo else 'plain'}.json"
             if not path.exists():
-                write_json(path, measure(subject, pgo))
+                write_json(path, measure(subject.model_copy(update={"compiler": [compiler]}), pgo))
             measurements.append(read_json(path))
     write_table(measurements)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -1,10 +1,11 @@
 """Runs OpenTuner, Optuna and a hill climber on the benchmark's programs.
 
-    python benchmarks/tune/peers.py [--seconds 180] [PROGRAM...]
+    python benchmarks/tune/peers.py [--peer NAME] [--seconds 180] [PROGRAM...]
 
 Each searches the -O levels and the safe on/off flags, starts from -O3, compiles on every core,
 times a candidate alone as the median of five runs, and has its output checked. Their start-up and
-the baseline's build are not charged to them.
+the baseline's build are not charged to them, and a project's compiles are replayed for them as for
+Burnish, without its `configure`.
 """
 
 import argparse
@@ -27,7 +28,7 @@ from burnish.measure.bench import Program
 from burnish.toolchain.flags import negated, option_of
 from burnish.toolchain.flags.space import discover
 from burnish.toolchain.recipe import Failed, Recipe
-from harness import RESULTS, load_subjects, maker
+from harness import RESULTS, benchmark_subjects, maker
 
 RUNS = 5
 
@@ -131,15 +132,17 @@ def try_batch(peer, builder, bench):
 def search(kind, subject, seconds):
     with maker(subject) as (builder, bench):
         on_off = Space(kinds=["levels", "switches"], pgo=False, lto=False)
-        space = discover(builder.plan.compiler, subject.own_flags, on_off, builder.tools.shell)
+        space = discover(builder.plan.compiler, builder.plan.own_flags, on_off, builder.tools.shell)
         peer = PEERS[kind](choices_of(space), space.implied_by(["-O3"], profiled=False))
+        builder.typical_s(None)  # A project's first replay is part of the start-up.
+        usual_s = time_of(bench, bench.baseline.builds[0])
         tried, start = [], time.monotonic()
         while time.monotonic() - start < seconds:
             tried += try_batch(peer, builder, bench)
     best, recipe = min(tried, key=lambda each: each[0])
     return {
         "recipe": recipe.model_dump(),
-        "claimed": tried[0][0] / best,
+        "claimed": usual_s / best,
         "builds": len(tried),
         "seconds": time.monotonic() - start,
     }
@@ -148,10 +151,10 @@ def search(kind, subject, seconds):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", nargs="*")
+    parser.add_argument("--peer", choices=PEERS, action="append")
     parser.add_argument("--seconds", type=float, default=180)
     args = parser.parse_args()
-    subjects = load_subjects()
-    for name in args.programs or subjects:
-        for kind in PEERS:
+    for name, subject in benchmark_subjects(args.programs).items():
+        for kind in args.peer or PEERS:
             if not (path := RESULTS / name / f"{kind}.json").exists():
-                write_json(path, search(kind, subjects[name], args.seconds))
+                write_json(path, search(kind, subject, args.seconds))

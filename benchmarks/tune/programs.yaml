@@ -1,4 +1,5 @@
 # The benchmark: third-party programs from Debian, each behind a driver, with -O3 as the baseline.
+# harness.py adds six projects of the corpus.
 # Packages: libstb-dev duktape-dev libqoi-dev nlohmann-json3-dev libtomlplusplus-dev fonts-dejavu-core
 subjects:
   stb_image:

@@ -13,9 +13,14 @@ import time
 import psutil
 
 from burnish.files import read_json, remove, write_json
-from harness import RESULTS, load_subjects
+from burnish.tune.stages.confirm import Confirmation
+from harness import RESULTS, benchmark_subjects
 
-ON_OFF = {"budget": "45s", "space": {"kinds": ["levels", "switches"], "pgo": False, "lto": False}}
+ON_OFF = {
+    "budget": "45s",
+    "offers": False,
+    "space": {"kinds": ["levels", "switches"], "pgo": False, "lto": False},
+}
 
 
 def is_working(process):
@@ -42,17 +47,21 @@ def run(name, subject, label, settings):
             working.append(is_working(watched))
             time.sleep(0.25)
     summary = read_json(folder / "results/tune" / name / "summary.json")
-    best = summary["best"]
-    write_json(
-        folder.with_suffix(".json"),
-        {
-            "recipe": {"flags": best["flags"], "pgo": best["pgo"]},
-            "claimed": best["ratio"],
-            "builds": summary["search"]["builds"],
-            "seconds": time.monotonic() - began,
-            "overhead": 1 - sum(working) / len(working),
-        },
-    )
+    costs = {
+        "builds": summary["search"]["builds"],
+        "seconds": time.monotonic() - began,
+        "overhead": 1 - sum(working) / len(working),
+    }
+    (path,) = folder.glob("results/tune/*/*/closing/*/confirmation.json")
+    confirmation = Confirmation.load(path)
+    best = confirmation.best or confirmation.baseline
+    answers = {label: best}
+    if label == "burnish":
+        everything = [best, *confirmation.offers.values()]
+        answers["burnish-offers"] = max(everything, key=lambda each: each.ratios["time"])
+    for tool, answer in answers.items():
+        found = {"recipe": answer.recipe.model_dump(), "claimed": answer.ratios["time"]}
+        write_json(RESULTS / name / f"{tool}.json", found | costs)
 
 
 if __name__ == "__main__":
@@ -60,10 +69,6 @@ if __name__ == "__main__":
     parser.add_argument("programs", nargs="*")
     parser.add_argument("--on-off", action="store_true")
     args = parser.parse_args()
-    subjects = load_subjects()
-    for name in args.programs or subjects:
-        run(
-            name,
-            subjects[name],
-            *(("burnish-on-off", ON_OFF) if args.on_off else ("burnish", {"budget": "3m"})),
-        )
+    label, settings = ("burnish-on-off", ON_OFF) if args.on_off else ("burnish", {"budget": "3m"})
+    for name, subject in benchmark_subjects(args.programs).items():
+        run(name, subject, label, settings)
