@@ -13,7 +13,7 @@ LAYERS = [
     ["subjects"],
     ["process"],
     ["config"],
-    ["jobs", "records", "adoption", "files", "ledger", "errors", "__init__"],
+    ["jobs", "standby", "records", "adoption", "files", "ledger", "errors", "__init__"],
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 

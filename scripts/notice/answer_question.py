@@ -1,3 +1,7 @@
+from burnish.standby import hand_over
+
+hand_over()
+
 from pathlib import Path
 
 from burnish.jobs import job

@@ -1,3 +1,7 @@
+from burnish.standby import hand_over
+
+hand_over()
+
 from burnish.config.notice import Notice
 from burnish.jobs import job
 from burnish.tune.experiment import Experiment

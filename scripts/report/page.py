@@ -1,3 +1,7 @@
+from burnish.standby import hand_over
+
+hand_over()
+
 import shutil
 from pathlib import Path
 

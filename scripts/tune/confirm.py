@@ -1,3 +1,7 @@
+from burnish.standby import hand_over
+
+hand_over()
+
 from burnish.jobs import job
 from burnish.tune.budget import Clock
 from burnish.tune.experiment import Experiment

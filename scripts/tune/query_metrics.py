@@ -1,3 +1,7 @@
+from burnish.standby import hand_over
+
+hand_over()
+
 from burnish.jobs import job
 from burnish.tune.budget import Clock
 from burnish.tune.experiment import Experiment
@@ -9,7 +13,7 @@ with job(snakemake.log[0]):
     query_fitness(
         experiment,
         Baseline.load(snakemake.input.baseline),
-        Ran.load(snakemake.input.ran),
+        Ran.merged(map(Ran.load, snakemake.input.ran)),
         int(snakemake.wildcards.generation),
         Clock.of_this_job(),
     ).save(snakemake.output[0])

@@ -1,3 +1,7 @@
+from burnish.standby import hand_over
+
+hand_over()
+
 from burnish.jobs import job
 from burnish.tune.budget import Clock
 from burnish.tune.experiment import Experiment
@@ -12,4 +16,6 @@ with job(snakemake.log[0]):
         Selection.load(snakemake.input.selection),
         [Built.load(shard) for shard in snakemake.input.shards],
         Clock.of_this_job(),
+        snakemake.threads,
+        int(snakemake.wildcards.part.removeprefix("-") or 0),
     ).save(snakemake.output[0])

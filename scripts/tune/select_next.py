@@ -1,3 +1,7 @@
+from burnish.standby import hand_over
+
+hand_over()
+
 from burnish.jobs import job
 from burnish.tune.budget import Clock
 from burnish.tune.experiment import Experiment
@@ -15,4 +19,4 @@ with job(snakemake.log[0]):
         Clock.of_this_job(),
     )
     selection.save(snakemake.output[0])
-    discard_losers(selection, Ran.load(snakemake.input.ran), baseline)
+    discard_losers(selection, Ran.merged(map(Ran.load, snakemake.input.ran)), baseline)
