@@ -12,6 +12,7 @@ from burnish.errors import plain_errors
 from burnish.files import digest, sweep_scratch
 from burnish.jobs import claim_work_folder, require_room
 from burnish.process.native import cache_home
+from burnish.standby import server as standby
 from burnish.tune.experiment import plan_experiment
 from burnish.tune.notice import design
 
@@ -41,6 +42,8 @@ ORDER_SUMMARIES = [f"results/order/{name}/summary.json" for name in settings.ord
 onstart:
     with plain_errors():
         claim_work_folder()
+        if TUNINGS:
+            standby.start()
         sweep()
 
 
@@ -101,6 +104,20 @@ def built_shards(wildcards):
     return [
         f"{folder}/built-{shard}.json" for shard in range(experiment_of(wildcards).settings.shards)
     ]
+
+
+def timed_files(plan, generation):
+    parts = ["", *(f"-{shard}" for shard in range(1, plan.settings.timing_shards))]
+    return [f"{plan.generation(generation)}/ran{part}.json" for part in parts]
+
+
+def timed_shards(wildcards):
+    return timed_files(experiment_of(wildcards), wildcards.generation)
+
+
+def every_timed_shard(wildcards):
+    plan = experiment_of(wildcards)
+    return [file for number in range(plan.generations) for file in timed_files(plan, number + 1)]
 
 
 def shard_threads(wildcards):

@@ -51,9 +51,11 @@ rule run:
         selection=previous_selection,
         shards=built_shards,
     output:
-        f"{GENERATION}/ran.json",
+        f"{GENERATION}/ran{{part}}.json",
     log:
-        f"{GENERATION}/run.log",
+        f"{GENERATION}/run{{part}}.log",
+    wildcard_constraints:
+        part="(-[0-9]+)?",
     conda:
         "../envs/burnish.yaml"
     threads: CORES
@@ -66,7 +68,7 @@ rule run:
 rule query_metrics:
     input:
         baseline=f"{RUN}/baseline.json",
-        ran=f"{GENERATION}/ran.json",
+        ran=timed_shards,
     output:
         f"{GENERATION}/fitness.json",
     log:
@@ -84,7 +86,7 @@ rule select:
     input:
         baseline=f"{RUN}/baseline.json",
         selection=previous_selection,
-        ran=f"{GENERATION}/ran.json",
+        ran=timed_shards,
         fitness=f"{GENERATION}/fitness.json",
     output:
         f"{GENERATION}/selection.json",
@@ -136,7 +138,7 @@ rule confirm:
 
 rule send_samples:
     input:
-        ran=every_generation("ran.json"),
+        ran=every_timed_shard,
         fitness=every_generation("fitness.json"),
     output:
         touch(f"{CLOSING}/sent-{{server}}"),

@@ -84,6 +84,9 @@ class Measuring(Settings):
         ge=8,
         description="Most interleaved rounds that confirm a winner; fewer if time is short.",
     )
+    lanes: bool = Field(
+        True, description="Time a search's candidates on every core at once, where that is fair."
+    )
     confidence: Share = Field(0.95, gt=0.5, lt=1, description="Level of the intervals.")
     min_gain: Share = Field(0.005, description="What the interval's low end must reach.")
 
@@ -118,6 +121,9 @@ class Tune(Settings):
     seed: int = Field(0, ge=0, description="Seed of the search.")
     shards: int = Field(
         1, ge=1, le=1000, description="Compile jobs a generation; they share the cores."
+    )
+    timing_shards: int = Field(
+        1, ge=1, le=1000, description="Timing jobs a generation, each for a cluster's node."
     )
     space: Space = Field(default_factory=Space)
     evolution: Evolution = Field(default_factory=Evolution)

@@ -1,5 +1,6 @@
 """Measures candidates on a set of workloads, and checks every run against the baseline's."""
 
+import copy
 import os
 import shutil
 from collections.abc import Mapping, Sequence
@@ -95,6 +96,12 @@ class Bench:
             _require_sound(case, run)
         #: About how long one candidate takes on all workloads.
         self.seconds = sum(run.outcome.wall_s for run in self.expected)
+
+    def moved_to(self, sandbox: Sandbox) -> "Bench":
+        """It expects the same outputs there."""
+        other = copy.copy(self)
+        other.sandbox = sandbox
+        return other
 
     @property
     def unchecked(self) -> list[str]:

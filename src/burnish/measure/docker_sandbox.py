@@ -102,7 +102,10 @@ class DockerSandbox(Sandbox):
 def _limits(settings: Docker, memory: int, facts: Mapping[str, Any]) -> dict[str, Any]:
     """An engine refuses a CPU limit that it cannot enforce, so the default is only what it can."""
     cores = min(usable_cores(), facts["NCPU"]) if facts.get("CpuCfsQuota") else 0
+    own_cores = os.sched_getaffinity(0)
+    is_pinned = len(own_cores) == 1 and facts.get("CPUSet")
     return {
+        **({"cpuset_cpus": str(min(own_cores))} if is_pinned else {}),
         "nano_cpus": int((settings.cpus or cores) * 1e9),
         "mem_limit": memory + _MEMORY_MARGIN,
         "memswap_limit": memory + _MEMORY_MARGIN,

@@ -48,7 +48,7 @@ class Judge:
 
     @property
     def layouts(self) -> int:
-        return 1 + max(len(build.moved) for build in self.race.bench.baseline.builds)
+        return 1 + max(build.moves for build in self.race.bench.baseline.builds)
 
     def parts(self, program: Program) -> dict[str, Comparison]:
         """For a program that prints several timings: how much better than the baseline each is."""

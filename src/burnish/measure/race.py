@@ -24,11 +24,14 @@ _PRECISE = 0.002
 
 
 class Race(Rounds[list[Reading]]):
-    def __init__(self, bench: Bench, programs: Iterable[Program], noise: float) -> None:
+    def __init__(
+        self, bench: Bench, programs: Iterable[Program], noise: float, first_layout: int = 0
+    ) -> None:
         """Programs are known by their digests. Each is first run once, untimed, to warm it up."""
         by_digest = {program.digest: program for program in programs}
-        super().__init__({name: partial(self._measure, each) for name, each in by_digest.items()})
-        self.bench, self.noise = bench, noise
+        measurers = {name: partial(self._measure, each) for name, each in by_digest.items()}
+        super().__init__(measurers, seed=first_layout)
+        self.bench, self.noise, self._first_layout = bench, noise, first_layout
         #: What each used during that first run, by workload.
         self.usage: dict[str, list[list[Usage]]] = {}
         for digest, program in by_digest.items():
@@ -38,12 +41,20 @@ class Race(Rounds[list[Reading]]):
                 self.fail(digest, failed)
 
     def _measure(self, program: Program) -> list[Reading]:
-        return self.bench.measure(program, layout=self.count)
+        return self.bench.measure(program, layout=self._first_layout + self.count)
 
     def run_round(self) -> None:
         if self.count and self.count % _ROUNDS_A_COPY == 0:
             self.bench.sandbox.reinstall()
         super().run_round()
+
+    def absorb(self, other: "Race") -> None:
+        """Adds the rounds that the same programs have run in another lane."""
+        self.failures |= other.failures
+        self.running = {name: each for name, each in self.running.items() if name in other.running}
+        for name in self.running:
+            self.rounds[name] += other.rounds[name]
+        self.count += other.count
 
     def costs(self, digest: str, objective: Objective) -> Floats:
         """One for each round that the program ran in."""

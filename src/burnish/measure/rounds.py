@@ -11,13 +11,13 @@ T = TypeVar("T")
 
 
 class Rounds(Generic[T]):
-    def __init__(self, measurers: Mapping[str, Callable[[], T]]) -> None:
+    def __init__(self, measurers: Mapping[str, Callable[[], T]], seed: int = 0) -> None:
         """Each is called once a round, in shuffled order, until it raises `Failed`."""
         self.running = dict(measurers)
         self.rounds: dict[str, list[T]] = {name: [] for name in measurers}
         self.failures: dict[str, Failure] = {}
         self.count, self._round_s = 0, 0.0
-        self._shuffler = random.Random(len(measurers))
+        self._shuffler = random.Random(len(measurers) + seed)
 
     def run_round(self) -> None:
         began = time.monotonic()

@@ -61,6 +61,8 @@ class Sandbox:
         if os.statvfs(folder).f_flag & os.ST_NOEXEC:
             raise BurnishError(f"{folder.parent} is mounted noexec; set TMPDIR to another folder")
         self.folder, self.host = folder, host
+        #: Sandboxes that run side by side must each have another number, for a project's copy.
+        self.lane: int | None = None
         self._installed: dict[str, Path] = {}
         self._shortening: dict[str, dict[str, str]] = {}
         self._work_folders: dict[Hashable, WorkFolder] = {}
@@ -98,6 +100,8 @@ class Sandbox:
         **logs: Any,
     ) -> WorkloadRun:
         """`logs` are further files for the launcher to write, as in `Command`."""
+        if build.placement and self.lane is not None:
+            build = build.but(placement=build.placement.in_lane(self.lane))
         work, tree = self._work_folder(workload), build.placement.tree if build.placement else None
         if workload.line not in self._shortening:
             self._shortening[workload.line] = (

@@ -41,6 +41,15 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
+def separate_cores() -> list[int]:
+    """One of the usable processors on each physical core, since those that share one slow each other."""
+    by_core: dict[str, int] = {}
+    for number in sorted(os.sched_getaffinity(0)):
+        siblings = Path(f"/sys/devices/system/cpu/cpu{number}/topology/thread_siblings_list")
+        by_core.setdefault(siblings.read_text() if siblings.exists() else str(number), number)
+    return list(by_core.values())
+
+
 def l1_instruction_bytes() -> int:
     """The size of the first-level instruction cache; 32 KiB where Linux does not tell."""
     for cache_folder in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*"):

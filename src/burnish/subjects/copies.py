@@ -115,6 +115,10 @@ class Copy(Record):
     def elsewhere(self, folder: Path, **changes: object) -> Self:
         return self.but(folder=str(folder), **changes)
 
+    def lane(self, number: int) -> Self:
+        """One of any number of copies that can be in use at once, since each is shown at the same path."""
+        return self.elsewhere(Path(self.built).with_name(f"lane-{number}"))
+
     def fill_from(self, source: StrPath, without: Container[Path] = ()) -> None:
         """`without` are paths on disk."""
         mirror(Path(source), Path(self.folder), lambda name: Path(self.folder, name) in without)

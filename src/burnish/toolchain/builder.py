@@ -25,6 +25,7 @@ from burnish.toolchain import pgo
 from burnish.toolchain.compiler import Compiler, identify
 from burnish.toolchain.elf import loaded_image
 from burnish.toolchain.flags.policy import policy_for
+from burnish.toolchain.placing import Placing
 from burnish.toolchain.plan import Plan
 from burnish.toolchain.recipe import BASELINE, Build, Failed, OutOfTime, Placement, Recipe
 from burnish.toolchain.stages import SUPPORT, Building, Training, stages_of
@@ -73,6 +74,8 @@ class BuildJob:
     scratch: Path
     #: Whether its profile is borrowed, and so must be shown to fit.
     must_fit: bool = False
+    #: The seconds after which a compile or a link is not worth waiting for.
+    patience_s: float = math.inf
     cpu_s: float = 0
 
     def accept(self, finished: Finished) -> None:
@@ -86,10 +89,14 @@ class BuildJob:
         if os.strerror(errno.ENOSPC) in text or outcome.reason is Reason.NOT_STARTED:
             raise BurnishError(f"{self.compiler.name} {outcome.describe()}\n{tail(text)}")
         if outcome.reason is Reason.TIMEOUT:
-            raise Failed("compiler hung", f"it {outcome.describe()}")
+            reason = "slow to compile" if outcome.wall_s >= self.patience_s else "compiler hung"
+            raise Failed(reason, f"it {outcome.describe()}")
         crashed = outcome.reason is Reason.CRASHED or _COMPILER_CRASH.search(text)
         detail = f"it {outcome.describe()}" if outcome.stopped else tail(text)
         raise Failed("compiler crashed" if crashed else "compile error", detail)
+
+    def leave_out_debug_information(self) -> None:
+        self.variables["BURNISH_FLAGS"] += " -g0" * (self.recipe != BASELINE)
 
     def heard(self, args: Sequence[str]) -> list[str]:
         """Without a `-w`, if that would hide the warning that the profile does not fit."""
@@ -114,6 +121,12 @@ class Builder(ABC):
     shares_profiles: bool = True
     #: Whether the baseline must be built just as candidates are, so that their compile times compare.
     times_compiles: bool = False
+    #: Whether candidates go without debug information, which takes time and changes no code.
+    skips_debug_information: bool = False
+    #: How many more times a candidate is linked, with its code moved.
+    moves: int = 0
+    #: For each job that starts from now on.
+    patience_s: float = math.inf
 
     def __post_init__(self) -> None:
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -122,6 +135,10 @@ class Builder(ABC):
     @abstractmethod
     def make(self, job: BuildJob, folder: Path) -> Placement | None:
         """Leaves the program in `folder`/bin, and what it loads in `folder`/lib."""
+
+    @abstractmethod
+    def linked_files(self) -> list[str]:
+        """The program, and the libraries and programs that are built for it."""
 
     @abstractmethod
     def ready_made_files(self) -> list[Path]:
@@ -212,7 +229,11 @@ class Builder(ABC):
         for name in ["bin", "lib"]:
             (folder / name).mkdir(parents=True, exist_ok=True)
         with self.job_for(stage, profile, must_fit) as job:
-            return described(folder, self.make(job, folder)).but(compile_s=job.cpu_s)
+            is_timed = stage.recipe != BASELINE and not stage.records
+            placing = Placing(Path(tempfile.mkdtemp(dir=job.scratch)), self.moves * is_timed)
+            job.variables |= placing.variables(self.tools.support, self.linked_files())
+            build = described(folder, self.make(job, folder))
+            return placing.added_to(build).but(compile_s=job.cpu_s)
 
     @contextmanager
     def job_for(
@@ -225,8 +246,9 @@ class Builder(ABC):
             if stage.records:  # The build may run what it has made, which then records too.
                 variables |= pgo.recording_environment(scratch)
                 variables["BURNISH_FLUSH"] = str(self.tools.support / "flush.c")
+            compiler = self.compiler_of(stage.recipe)
             yield BuildJob(
-                stage.recipe, self.compiler_of(stage.recipe), variables, Path(scratch), must_fit
+                stage.recipe, compiler, variables, Path(scratch), must_fit, self.patience_s
             )
 
 

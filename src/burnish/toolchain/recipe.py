@@ -56,6 +56,9 @@ class Placement(Record):
     #: Where each file of bin/ and lib/ belongs, from the project's root.
     files: dict[str, str]
 
+    def in_lane(self, number: int) -> "Placement":
+        return self.but(tree=self.tree.lane(number))
+
 
 class Build(Record):
     #: Holds bin/, with the program, and lib/, with all else that was built for it to load or start.
@@ -65,10 +68,12 @@ class Build(Record):
     size_bytes: int = 0
     #: CPU seconds of its compiles and links; an instrumented build before it is not counted.
     compile_s: float = 0
+    #: CPU seconds of all that the exported script did, if that made it.
+    script_s: float = 0
     failure: Failure | None = None
     placement: Placement | None = None
-    #: Folders like `folder`, with the same code at other addresses.
-    moved: list[str] = []
+    #: How many folders like `folder` its moved/ has, with the same code at other addresses.
+    moves: int = 0
 
     @property
     def program(self) -> Path:
@@ -80,8 +85,8 @@ class Build(Record):
 
     def at(self, layout: int) -> "Build":
         """The build itself and then each moved one, round and round."""
-        folders = [self.folder, *self.moved]
-        return self.but(folder=folders[layout % len(folders)]) if self.moved else self
+        move = layout % (self.moves + 1)
+        return self.but(folder=f"{self.folder}/moved/{move}") if move else self
 
     def require(self, what: str) -> "Build":
         if self.failure:
@@ -90,5 +95,5 @@ class Build(Record):
 
     def discard_binaries(self) -> None:
         """The record stays, and `Builder.build` makes them again if they are wanted after all."""
-        for name in ["bin", "lib"]:
+        for name in ["bin", "lib", "moved"]:
             remove(Path(self.folder, name))

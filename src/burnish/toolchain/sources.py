@@ -68,10 +68,15 @@ class SourceBuilder(Builder):
     def make(self, job: BuildJob, folder: Path) -> None:
         *compiles, link = self.plan.steps
         (job.scratch / "bin").mkdir()
+        if self.skips_debug_information:
+            job.leave_out_debug_information()
         with ThreadPoolExecutor(self.tools.threads) as pool:
             list(pool.map(lambda step: self._compile(job, step), compiles))
         self._run(job, link, link.args)
         shutil.copy2(job.scratch / Path(link.output).relative_to(FOLDER), folder / "bin")
+
+    def linked_files(self) -> list[str]:
+        return [self.plan.steps[-1].output]
 
     def ready_made_files(self) -> list[Path]:
         *compiles, link = self.plan.steps
@@ -94,5 +99,6 @@ class SourceBuilder(Builder):
     def _run(self, job: BuildJob, step: Step, args: list[str]) -> None:
         wrapper = ["sh", str(self.tools.support / "compiler.sh"), step.tool, step.family]
         variables = job.variables | {"BURNISH_ROOT": step.cwd}
-        argv, seconds = [*wrapper, *args, "-o", step.output], self.subject.build_timeout
+        argv = [*wrapper, *args, "-o", step.output]
+        seconds = min(self.subject.build_timeout, job.patience_s)
         job.accept(self.tools.run(argv, step.cwd, seconds, env=variables, folder=job.scratch))

@@ -17,6 +17,8 @@ from burnish.toolchain.plan import Plan
 from burnish.toolchain.recipe import Recipe
 
 SUPPORT = Path(__file__).with_name("support")
+#: Among a recipe's `libs`, it has compiler.sh compile heap.c and link that in.
+HEAP_SETTINGS = "-l:burnish-heap.o"
 
 
 @dataclass(frozen=True)

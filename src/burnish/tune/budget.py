@@ -6,28 +6,33 @@ from dataclasses import dataclass, field
 
 from burnish.config import Tune
 from burnish.jobs import process_age
-from burnish.measure.bench import Program
+from burnish.toolchain.placing import MOST_MOVES
 from burnish.tune.experiment import DEFAULT_BUDGET_S, Experiment, budget_of
 from burnish.tune.records import Baseline, Progress, Selection
 
 #: What Snakemake takes to start, and to get from one job to the next.
 START_S = 1.5
-GAP_S = 0.05
+GAP_S = 0.11
 #: A job's own start-up, and what the summary and the report take.
-JOB_S = 0.4
-REPORTING_S = 2.5
+JOB_S = 0.2
+REPORTING_S = 2
 
 LEAST_CONFIRM_ROUNDS = 8
 _FEW_CANDIDATES, _AMPLE_CANDIDATES = 16, 150
 #: The baseline, the winner, and the best without PGO.
 _USUAL_FINALISTS = 3
-_CONFIRM_SHARE = 0.06
-_MINIMISE_SHARE = 0.22
+_CONFIRM_SHARE = 0.08
+#: Of a budget of builds, and of one in time.
+_MINIMISE_SHARE, _TRIM_SHARE = 0.22, 0.16
 _REDUCE_SHARE = 0.05
 #: Fewer layouts than four would give too wide an interval to be of use.
-_LEAST_MOVES, _MOST_MOVES = 3, 5
-_MOVES_SHARE = 0.12
-_OFFERS_SHARE = 0.15
+_LEAST_MOVES = 3
+#: For trying the offers, and for building those that gain as they would ship.
+_OFFERS_SHARE, _SHIPPED_OFFERS_SHARE = 0.09, 0.12
+#: All that gain together, and the best alone.
+_USUAL_OFFERS = 2
+#: The winner's two, if it has PGO, and that of the best without.
+_FINALISTS_BUILDS = 3
 _MOST_RESERVED = 0.55
 
 
@@ -41,7 +46,7 @@ def fitting_seconds(baseline: Baseline, progress: Progress) -> float:
     candidate_s = 2 * (progress.build_s / progress.threads + progress.measure_s)
     fixed_s = (
         progress.spent_s
-        + _shipping_s(baseline, progress.threads)
+        + _shipping_s(baseline, progress, _FINALISTS_BUILDS)
         + LEAST_CONFIRM_ROUNDS * _USUAL_FINALISTS * baseline.run_s
     )
     seconds = max(
@@ -52,27 +57,29 @@ def fitting_seconds(baseline: Baseline, progress: Progress) -> float:
     return 30 * math.ceil(seconds / 30)
 
 
-def _shipping_s(baseline: Baseline, threads: int) -> float:
-    """A project's finalists take three full builds, and with LTO each compiles three times as long."""
+def _shipping_s(baseline: Baseline, progress: Progress, builds: int) -> float:
+    """The wall time for so many builds by the exported script. A recipe with PGO takes two."""
+    if progress.script_s:
+        return max(progress.script_wall_s, builds * progress.script_s / progress.threads)
     if not baseline.full_build_s:
-        return 0
-    compile_s = sum(build.compile_s for build in baseline.program.builds)
-    return max(3.5 * baseline.full_build_s, 9 * compile_s / threads)
+        return progress.build_s * (1 + math.ceil(builds / progress.threads))
+    # With LTO, a project's archives hold both bytecode and machine code, and the link makes it again.
+    compile_s = 3 * sum(build.compile_s for build in baseline.program.builds)
+    return builds * max(1.2 * baseline.full_build_s, compile_s / progress.threads)
 
 
-def moves_for(settings: Tune, baseline: Program) -> int:
-    """How often a finalist is linked again with its code moved. Under LTO each costs most of a build."""
-    budget, link_s = budget_of(settings), _link_s(baseline)
-    affordable = min(
-        _MOST_MOVES,
-        _MOVES_SHARE * (budget.time or math.inf) / link_s,
-        (budget.builds or math.inf) / 2,
-    )
-    return int(affordable) if settings.is_for_speed_alone and affordable >= _LEAST_MOVES else 0
+def finalist_moves(settings: Tune) -> int:
+    """How often a finalist is linked again with its code moved."""
+    moves = int(min(MOST_MOVES, (budget_of(settings).builds or math.inf) / 2))
+    return moves if settings.is_for_speed_alone and moves >= _LEAST_MOVES else 0
 
 
-def _link_s(baseline: Program) -> float:
-    return 0.02 + 0.7 * sum(build.compile_s for build in baseline.builds)
+def search_moves(experiment: Experiment) -> int:
+    """How often a candidate is. The paper's searches time one build, as it does."""
+    settings = experiment.settings
+    wants_any = experiment.search.races and settings.is_for_speed_alone
+    has_room = not experiment.is_brief and "compile_time" not in settings.watched
+    return _LEAST_MOVES * (wants_any and has_room)
 
 
 def budget_for_rounds(rounds: int, baseline: Baseline) -> float:
@@ -113,43 +120,40 @@ class BudgetLeft:
         progress = self.selection.progress
         return progress.build_s / progress.threads + progress.measure_s
 
-    @property
-    def confirm_s(self) -> float:
+    def _confirm_s(self, offers: int) -> float:
         """For the rounds that confirm the winner."""
         round_s = (self.baseline.run_s + self.baseline.held_out_s) * (
-            _USUAL_FINALISTS + min(len(self.selection.front), 8)
+            _USUAL_FINALISTS + offers + min(len(self.selection.front), 8)
         )
         wanted = min(
             self.experiment.settings.measuring.confirm_runs * round_s, _CONFIRM_SHARE * self.total_s
         )
         return max(wanted, (LEAST_CONFIRM_ROUNDS + 1) * round_s)
 
-    @property
-    def closing_s(self) -> float:
-        """For all that follows minimising."""
-        # Usually about one offer gains, and is then built and run like the winner.
-        program = self.baseline.program
-        moving_s = moves_for(self.experiment.settings, program) * _link_s(program)
-        confirming_s = self.confirm_s + (self._rebuilding_s + moving_s) * (
-            1.6 if self.offers_s else 1
-        )
-        return confirming_s + 2 * JOB_S + REPORTING_S
+    def _rebuilding_s(self, offers: int) -> float:
+        """Finalists are built as they will ship."""
+        finalists = self.selection.front or self.selection.leaders[:1]
+        has_pgo = any(trial.recipe.pgo for trial in finalists)
+        builds = sum(1 + trial.recipe.pgo for trial in finalists) + has_pgo + offers * (1 + has_pgo)
+        usual = builds if finalists else _FINALISTS_BUILDS
+        return _shipping_s(self.baseline, self.selection.progress, usual)
+
+    def closing_s(self, offers: int) -> float:
+        """For all that follows minimising, if that many offers are confirmed."""
+        return self._confirm_s(offers) + self._rebuilding_s(offers) + 2 * JOB_S + REPORTING_S
 
     @property
-    def _rebuilding_s(self) -> float:
-        """Finalists are built as they will ship. One with PGO takes two builds, and LTO makes each longer."""
-        progress = self.selection.progress
-        if self.baseline.full_build_s:
-            return _shipping_s(self.baseline, progress.threads)
-        finalists = self.selection.front or self.selection.leaders[:1]
-        builds = sum(1 + 2 * trial.recipe.pgo for trial in finalists)
-        return progress.build_s * (1 + math.ceil(builds / progress.threads))
+    def shipped_offers(self) -> int:
+        """How many there is time kept for."""
+        most = min(_USUAL_OFFERS, len(self.experiment.tries(self.baseline.offers)))
+        kept_s = self._rebuilding_s(0) + _SHIPPED_OFFERS_SHARE * self.total_s
+        return sum(self._rebuilding_s(count) <= kept_s for count in range(1, most + 1))
 
     @property
     def offers_s(self) -> float:
-        """For trying them. Most need a profile of their own."""
-        count = len(self.experiment.tries(self.baseline.offers))
-        return min(_OFFERS_SHARE * self.total_s, 2 * count * self.candidate_s)
+        """For trying them. Some need a profile of their own."""
+        count = len(self.experiment.tries(self.baseline.offers)) * bool(self.shipped_offers)
+        return min(_OFFERS_SHARE * self.total_s, 1.5 * count * self.candidate_s)
 
     @property
     def reduce_s(self) -> float:
@@ -163,15 +167,17 @@ class BudgetLeft:
     def _minimise_s(self) -> float:
         """Trimming takes up to two builds for each of the leader's flags."""
         leaders = self.selection.leaders
-        builds = min(50, 2 * len(leaders[0].recipe.flags)) if leaders else 50
-        seconds = min(_MINIMISE_SHARE * self.total_s, builds * self.candidate_s)
+        builds = min(50, 6 + 2 * len(leaders[0].recipe.flags)) if leaders else 50
+        seconds = min(_TRIM_SHARE * self.total_s, builds * self.candidate_s)
         return seconds if self.experiment.settings.minimise else 0
 
     @property
     def search_left_s(self) -> float:
-        wanted = self.closing_s + self.offers_s + self.reduce_s + self._minimise_s
+        wanted = (
+            self.closing_s(self.shipped_offers) + self.offers_s + self.reduce_s + self._minimise_s
+        )
         # All but the closing make do with less, and there is nothing to trim without a search.
-        reserve = max(self.closing_s, min(wanted, _MOST_RESERVED * self.total_s))
+        reserve = max(self.closing_s(0), min(wanted, _MOST_RESERVED * self.total_s))
         return self.total_s - reserve - JOB_S - self.selection.progress.spent_s
 
     @property

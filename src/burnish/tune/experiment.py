@@ -24,6 +24,7 @@ if TYPE_CHECKING:  # The Snakefile imports this module, and should not wait for 
 PAPER_GENERATIONS = 100
 DEFAULT_BUDGET_S = 180
 _BUILDS_FOR_OFFERS = 10
+_BRIEF_S, _BRIEF_BUILDS = 30, 20
 
 #: Raised when a winner is confirmed in a new way, so that finished searches are confirmed again.
 _CONFIRMATION_METHOD = 2
@@ -34,6 +35,7 @@ _RUN_SETTINGS = {
     "limits",
     "seed",
     "shards",
+    "timing_shards",
     "space",
     "evolution",
     "sandbox",
@@ -52,6 +54,8 @@ class Experiment(Record):
     #: For each subject, digests of its sources and of its inputs, as they were when this was planned.
     versions: list[str]
     inputs: list[str]
+    #: Whether it stands for the first recipe alone, which is confirmed before the search.
+    is_opening: bool = False
 
     @property
     def subjects(self) -> list[Subject]:
@@ -63,15 +67,20 @@ class Experiment(Record):
 
     @property
     def home(self) -> Path:
-        return Path("results/tune", self.name)
+        """Where the summary and the confirmed builds go."""
+        return self.first if self.is_opening else Path("results/tune", self.name)
 
     @property
     def folder(self) -> Path:
-        return self.home / self.run_key
+        return Path("results/tune", self.run)
 
     @property
     def closing(self) -> Path:
         return self.folder / "closing" / self.closing_key
+
+    @property
+    def first(self) -> Path:
+        return self.folder / "first"
 
     @property
     def search(self) -> Search:
@@ -80,6 +89,12 @@ class Experiment(Record):
     @property
     def budget(self) -> Budget:
         return budget_of(self.settings)
+
+    @property
+    def is_brief(self) -> bool:
+        """Whether the budget is too small to repay what only speeds up or steadies a search."""
+        time, builds = self.budget.time or math.inf, self.budget.builds or math.inf
+        return time < _BRIEF_S or builds < _BRIEF_BUILDS
 
     def tries(self, offers: Sequence["Offer"]) -> list["Offer"]:
         """Those that are allowed, and those that the profile suggests if the budget is not too small."""
@@ -193,7 +208,7 @@ def _generations(budget: Budget, folder: Path) -> int:
     Each costs a few jobs' start-up and each lets the search learn, so their number and their length
     both grow as the root of the budget. A budget that was raised always adds at least one.
     """
-    amounts = [amount for amount in [budget.time and budget.time / 5, budget.builds] if amount]
+    amounts = [amount for amount in [budget.time and budget.time / 3, budget.builds] if amount]
     if not amounts:
         return PAPER_GENERATIONS
     count = min(math.ceil(math.sqrt(min(amounts))), MAX_GENERATIONS)

@@ -13,6 +13,8 @@ from burnish.tune.records import Trial
 
 #: A long flag line must earn its length, because there may be no time to cut it down.
 FLAG_COST = 0.0006
+#: A flag that gives less than this is not worth shipping.
+NEGLIGIBLE = 0.004
 
 
 def within_limits(ratios: Values, settings: Tune) -> bool:

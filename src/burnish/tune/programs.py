@@ -3,15 +3,18 @@
 import math
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from burnish.config import Subject, Tune
 from burnish.measure.bench import Bench, Program, cases_of, files_opened, record_profile
+from burnish.measure.lanes import Lanes
 from burnish.measure.sandbox import Sandbox, local_sandbox
+from burnish.process.machine import separate_cores
 from burnish.subjects.csmith import members
 from burnish.toolchain.builder import Builder, Tools
 from burnish.toolchain.dependencies import Edited
@@ -19,10 +22,13 @@ from burnish.toolchain.fingerprint import input_files, inputs_fingerprint
 from burnish.toolchain.kinds import Observer, kind_of, tool_shell
 from burnish.toolchain.promises import require_kept_by
 from burnish.toolchain.recipe import Build, OutOfTime, Recipe
-from burnish.tune.budget import moves_for
+from burnish.tune.budget import finalist_moves, search_moves
 from burnish.tune.experiment import Experiment
 from burnish.tune.export.shipping import Shipper
 from burnish.tune.records import Baseline, Candidate
+
+_BUILDS_TO_JUDGE_BY = 3
+_STRAGGLING = 4
 
 
 def subjects_of(experiment: Experiment) -> list[Subject]:
@@ -57,6 +63,25 @@ def open_bench(experiment: Experiment, baseline: Program) -> Iterator[Bench]:
         yield Bench(sandbox, cases_of(subjects), baseline)
 
 
+@contextmanager
+def open_lanes(
+    experiment: Experiment, baseline: Program, most: int, shard: int = 0
+) -> Iterator[Lanes]:
+    """Each `shard` of a generation has its own copies of a project."""
+    with open_bench(experiment, baseline) as alone, ExitStack() as stack:
+
+        def sandbox_of(lane: int) -> Sandbox:
+            subjects = subjects_of(experiment)
+            sandbox = stack.enter_context(
+                open_sandbox(experiment.settings, subjects, baseline.builds)
+            )
+            sandbox.lane = lane * experiment.settings.timing_shards + shard
+            return sandbox
+
+        # The first cores are the likeliest to serve interrupts.
+        yield Lanes(alone, separate_cores()[-most:], sandbox_of)
+
+
 class ProgramMaker:
     """A builder for each subject of the training set, sharing the cores."""
 
@@ -64,6 +89,7 @@ class ProgramMaker:
         self.builders, self.threads, self.settings = builders, threads, settings
         #: How many candidates were compiled here, and the core-seconds that took.
         self.builds, self.busy_s = 0, 0.0
+        self._durations: list[float] | None = None
 
     def shippers(self, bench: Bench) -> list[Shipper]:
         """For each subject, what builds a recipe as its user will. This builds the baseline that way."""
@@ -74,7 +100,7 @@ class ProgramMaker:
                 settings.sandbox == "docker" and settings.docker.is_named
             )
             runs_here = bool(subject.directory) or not needs_image
-            moves = moves_for(settings, bench.baseline)
+            moves = finalist_moves(settings)
             return Shipper(
                 builder, bench.statuses(index), _observer(settings, subject), runs_here, moves
             )
@@ -86,6 +112,19 @@ class ProgramMaker:
         for builder in self.builders:
             builder.tools.deadline = deadline
 
+    def refuse_stragglers(self, usual_s: Sequence[float]) -> None:
+        """Some flags make a compile take twenty times as long, and one such would use up a search.
+
+        `usual_s` is what earlier builds have taken, if any. Those made here are added to it.
+        """
+        self._durations = [*usual_s] * _BUILDS_TO_JUDGE_BY
+        self._set_patience()
+
+    def _set_patience(self) -> None:
+        if self._durations and len(self._durations) >= _BUILDS_TO_JUDGE_BY:
+            for builder in self.builders:
+                builder.patience_s = _STRAGGLING * (0.5 + median(self._durations))
+
     def lookup(self, recipe: Recipe) -> Program | None:
         """What an earlier build of the recipe gave. Its binaries may have been discarded."""
         builds = [builder.lookup(recipe) for builder in self.builders]
@@ -96,13 +135,20 @@ class ProgramMaker:
             return Program(builds=list(pool.map(lambda each: each.build(recipe), self.builders)))
 
     def build_many(
-        self, recipes: Sequence[Recipe], last_start: float = math.inf, most: float = math.inf
+        self,
+        recipes: Sequence[Recipe],
+        last_start: float = math.inf,
+        most: float = math.inf,
+        other_work: Callable[[], object] = lambda: None,
     ) -> list[Candidate]:
-        """Builds in order, on every core, until `last_start` passes or `most` have been compiled."""
+        """Builds in order, on every core, until `last_start` passes or `most` have been compiled.
+
+        One core first does `other_work`, and the rest go on for at least as long.
+        """
         lock, starts = threading.Lock(), list[float]()
 
         def is_late(now: float) -> bool:
-            if len(starts) < self.threads or now < last_start:
+            if len(starts) < self.threads or now < last_start or not other.done():
                 return False
             # After `last_start`, an idle core may still start one if the others have only just
             # started theirs, because the job has to wait for those anyway.
@@ -125,10 +171,16 @@ class ProgramMaker:
                 return None
             finally:
                 with lock:
-                    self.busy_s += (time.monotonic() - began) * is_new
+                    self.busy_s += (seconds := time.monotonic() - began) * is_new
+                    if is_new and self._durations is not None:
+                        self._durations.append(seconds)
+                        self._set_patience()
 
         with ThreadPoolExecutor(self.threads) as pool:
-            return list(filter(None, pool.map(build_in_turn, recipes)))
+            other = pool.submit(other_work)
+            candidates = list(filter(None, pool.map(build_in_turn, recipes)))
+        other.result()
+        return candidates
 
 
 def train(experiment: Experiment, subject: Subject, run_s: float, build: Build, into: Path) -> None:
@@ -160,6 +212,8 @@ def open_maker(
                 builder.train = partial(train, experiment, subject, run_s)
                 builder.require_unedited, builder.vet = require_unedited, require_kept_by
                 builder.times_compiles = "compile_time" in settings.watched
+                builder.skips_debug_information = not builder.times_compiles
+                builder.moves = 0 if subject.compile_in else search_moves(experiment)
                 builders.append(builder)
         yield ProgramMaker(builders, threads, settings)
 

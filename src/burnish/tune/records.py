@@ -1,5 +1,7 @@
 """What the jobs of a `tune` run hand to each other."""
 
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from burnish.measure.bench import Program
@@ -9,6 +11,8 @@ from burnish.records import Record
 from burnish.toolchain.flags.space import FlagSpace
 from burnish.toolchain.recipe import Failure, Recipe
 from burnish.tune.offers import Offer
+
+FIRST_BUILD = "built.json"
 
 
 class Baseline(Record):
@@ -36,6 +40,11 @@ class Baseline(Record):
     fitting_s: float = 0
     #: Equal for the runs of an experiment that differ only in their sources.
     lineage: str = ""
+    #: Whether it runs as well on one core, beside copies of itself on the others, as it does alone.
+    runs_in_lanes: bool = False
+
+    def lanes(self, threads: int) -> int:
+        return threads if self.runs_in_lanes else 1
 
     def space_of(self, recipe: Recipe) -> FlagSpace:
         offered = (offer.space for offer in self.offers if offer.space)
@@ -61,6 +70,31 @@ class Built(Record):
     spent_s: float
 
 
+class FirstBuild(Record):
+    """The search's first recipe, as its exported script builds it."""
+
+    recipe: Recipe
+    program: Program
+    #: Those of the shippers that made it.
+    keys: list[str]
+    reached: tuple[int, int] | None
+    wall_s: float
+
+    @classmethod
+    def kept_in(cls, folder: Path) -> "FirstBuild | None":
+        return cls.load(folder / FIRST_BUILD) if (folder / FIRST_BUILD).exists() else None
+
+    @property
+    def script_s(self) -> float:
+        return sum(build.script_s for build in self.program.builds) / (1 + self.recipe.pgo)
+
+    @property
+    def can_run(self) -> bool:
+        """A project's tree is in the cache, which may have been deleted."""
+        trees = (build.placement.tree for build in self.program.builds if build.placement)
+        return not self.program.failure and all(tree.on_disk().exists() for tree in trees)
+
+
 class Measured(Record):
     candidate: Candidate
     #: The file with its `Samples`, unless it failed.
@@ -79,6 +113,17 @@ class Ran(Record):
     #: The part of `spent_s` that went on running candidates.
     running_s: float
     at_ns: int
+
+    @classmethod
+    def merged(cls, shards: Iterable["Ran"]) -> "Ran":
+        """Every shard lists all candidates, and has the results of its own."""
+        shards = list(shards)
+        entries = [
+            next((each for each in versions if each.samples or each.failure), versions[0])
+            for versions in zip(*(shard.entries for shard in shards), strict=True)
+        ]
+        slowest = max(shards, key=lambda shard: shard.spent_s)
+        return slowest.but(entries=entries, at_ns=max(shard.at_ns for shard in shards))
 
 
 class Trial(Record):
@@ -117,6 +162,9 @@ class Progress(Record):
     #: Recent costs of one candidate: core-seconds to build it, and seconds to measure it.
     build_s: float
     measure_s: float
+    #: What the first recipe's exported script took: CPU seconds for each build in it, and wall time.
+    script_s: float = 0
+    script_wall_s: float = 0
 
 
 class Selection(Record):
@@ -130,6 +178,11 @@ class Selection(Record):
     front: list[Trial] = []
     #: Failures that may be the compiler's fault.
     suspects: list[Trial] = []
+
+    @property
+    def expected_gains(self) -> dict[str, float]:
+        """What the search believes its leaders' flags to give, if it has beliefs."""
+        return dict(self.state.get("expected", {}))
 
 
 class Share(Record):

@@ -38,6 +38,9 @@ def _measured(confirmation: Confirmation, trimmed: list[Share], first: Objective
             if each.ratio
         ]
         rest = [word for each in own if not each.ratio for word in each.flags]
+        if plain and PGO.name in rest:
+            rest.remove(PGO.name)
+            measured.append(Share(flags=PGO.words, ratio=by_pgo))
         return measured + [Share(flags=rest)] * bool(rest)
     # There was no time to leave anything out, but the confirmation has done that much.
     if plain and plain.recipe == PGO.removed_from(best.recipe):

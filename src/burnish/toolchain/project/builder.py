@@ -108,6 +108,9 @@ class ProjectBuilder(Builder):
             job.cpu_s = self.recording.cpu_s
             return self.as_recorded(folder)
         replays = self.replays(job.recipe.only)
+        # The project's own command may have a step that needs it.
+        if replays and self.skips_debug_information:
+            job.leave_out_debug_information()
         with self._lane() as lane:
             if replays:
                 self._replay(job, lane)
@@ -157,6 +160,9 @@ class ProjectBuilder(Builder):
     def as_recorded(self, folder: Path) -> Placement:
         stage = self.recording.stage
         return self.collect(stage.elsewhere(Path(stage.built)), folder).but(tree=stage)
+
+    def linked_files(self) -> list[str]:
+        return self.products
 
     def ready_made_files(self) -> list[Path]:
         stage = self.recording.stage
@@ -222,8 +228,7 @@ class ProjectBuilder(Builder):
     def _lane(self) -> Iterator[Copy]:
         """A copy to build in. At the project's own path there can be many; elsewhere all must be the one."""
         stage = self.recording.stage
-        others = (stage.elsewhere(self.home.current / f"lane-{n}") for n in itertools.count())
-        for lane in others if stage.at_own_path else [stage]:
+        for lane in map(stage.lane, itertools.count()) if stage.at_own_path else [stage]:
             with ExitStack() as stack:
                 try:
                     stack.enter_context(lane.taken(to_build=True, wait=lane is stage))
@@ -260,7 +265,7 @@ class ProjectBuilder(Builder):
         tool = job.compiler.archiver(self.tools.shell) if is_lto_archive else step.tool
         argv = ["sh", str(self.tools.support / "compiler.sh"), tool, step.family, *step.args]
         env = step.env | job.variables | lane.variables | {"PWD": step.cwd}
-        seconds = self.subject.build_timeout
+        seconds = min(self.subject.build_timeout, job.patience_s)
         finished = self.tools.run(
             argv, step.cwd, seconds, env=env, shown=lane.shown, writable=lane.writable
         )

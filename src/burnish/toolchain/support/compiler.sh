@@ -30,7 +30,7 @@ case ${compiler##*/} in *++*) chosen=$BURNISH_CXX ;; *) chosen=$BURNISH_CC ;; es
 is_among() { case $1 in */"${2##*/}"/*) ;; *) return 1 ;; esac; }
 
 links=yes is_whole_link=yes makes_code=yes has_source= has_code= has_object= is_wanted=
-level=-O0 output= before= machine= no_vectors= language=none
+level=-O0 output= before= machine= protection= no_vectors= language=none
 look_at_source() {
   has_source=yes has_code=${has_code}yes source=${1##*/}
   is_among "$BURNISH_OTHERS" "$1" || ! is_among "${BURNISH_ONLY-/${1##*/}/}" "$1" || is_wanted=yes
@@ -52,6 +52,7 @@ look_at() {
         -O*) level=$word ;;
         -o?*) output=${word#-o} ;;
         -m32 | -mx32 | --target=* | --sysroot=*) machine="$machine $word" ;;
+        -fcf-protection* | -mbranch-protection=*) protection="$protection $word" ;;
         -fno-vectorize | -fno-slp-vectorize) no_vectors="$no_vectors $word" ;;
         -x?*) language=${word#-x} ;;
         -Wl,*.a | -Wl,*.a,* | -l?*) has_object=yes ;;
@@ -100,7 +101,15 @@ if [ -n "$links" ] && [ -n "$is_whole_link" ]; then
     eval "$chosen" '$machine -w -fPIC -x c -c "$BURNISH_FLUSH" -o "$flush"' || exit
     set -- -Xlinker "$flush" -Wl,--wrap=_exit,--wrap=_Exit,--wrap=quick_exit,--wrap=raise "$@"
   fi
-  [ "${output##*/}" != "$BURNISH_PROGRAM" ] || eval "set -- \"\$@\" $BURNISH_LIBS"
+  if [ "${output##*/}" = "$BURNISH_PROGRAM" ]; then
+    case $BURNISH_LIBS in *-l:burnish-heap.o*)
+      heap=${0%/*}/heap.c && [ -f "$heap" ] || heap=$heap.txt
+      made=$(mktemp -d "${BURNISH_WORK:-${TMPDIR:-/tmp}}/heap-XXXXXX") && set -- "$@" -L"$made"
+      eval "$chosen" '$machine -w -O2 -fPIC $protection -x c -c "$heap" -o "$made/burnish-heap.o"' || exit
+      ;;
+    esac
+    eval "set -- \"\$@\" $BURNISH_LIBS"
+  fi
 fi
 [ -z "$links" ] || [ -z "$BURNISH_BEFORE_LINK" ] || [ -n "$BURNISH_FLUSH" ] || . "$BURNISH_BEFORE_LINK"
 eval "set -- $chosen \"\$@\""

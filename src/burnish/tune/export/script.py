@@ -12,7 +12,7 @@ from burnish.subjects.tree import EXPORT_MARK
 from burnish.toolchain.builder import Builder
 from burnish.toolchain.project.builder import ProjectBuilder
 from burnish.toolchain.recipe import BASELINE, Recipe
-from burnish.toolchain.stages import SUPPORT, Building, Training, stages_of
+from burnish.toolchain.stages import HEAP_SETTINGS, SUPPORT, Building, Training, stages_of
 from burnish.tune.export.cmake import toolchain_file
 from burnish.tune.export.layout import Layout, layout_of
 
@@ -55,7 +55,9 @@ class Script:
                 copy_file(SUPPORT / "flush.c", made / "support/flush.c.txt")
                 write_text(made / ".gitignore", "/profile/\n/training.log\n")
                 self._copy_inputs(made / "training")
-            if recipe.only is None and (
+            if HEAP_SETTINGS in recipe.libs:
+                copy_file(SUPPORT / "heap.c", made / "support/heap.c.txt")
+            elif recipe.only is None and (
                 not self.recording or (self.layout.root / "CMakeLists.txt").exists()
             ):
                 write_text(

@@ -1,5 +1,6 @@
 """Builds a recipe as its user will: by the exported script, in a fresh copy at another path."""
 
+import math
 import os
 import shutil
 import tempfile
@@ -8,12 +9,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from burnish.errors import BurnishError, tail
-from burnish.files import copy_file, digest, remove
+from burnish.files import digest, remove
 from burnish.measure.bench import Case
 from burnish.subjects.copies import Copy
 from burnish.toolchain import pgo
 from burnish.toolchain.builder import Builder, Tools
 from burnish.toolchain.kinds import Observer
+from burnish.toolchain.placing import Placing
 from burnish.toolchain.project.builder import ProjectBuilder
 from burnish.toolchain.project.commands import run_in
 from burnish.toolchain.promises import require_kept, require_kept_by
@@ -26,14 +28,11 @@ TESTS_FAILED = "tests failed"
 #: The folder, beside a shipped build's bin/ and lib/, that has its script.
 EXPORT = "export"
 
-#: Bytes, chosen to give each alignment within a cache line, and places all over a page.
-_PADDING = [336, 1120, 1904, 2624, 3408]
-
 
 def run_script(
     layout: Layout, export: Path, copy: Copy, tools: Tools, *arguments: str, **variables: str
-) -> Path:
-    """Returns where the script was run from, which now also holds the profile."""
+) -> tuple[Path, float]:
+    """Returns where the script was run from, which now also holds the profile, and its CPU seconds."""
     folder = Path(tempfile.mkdtemp(dir=tools.shell.folder), EXPORT)
     shutil.copytree(export, folder)
     subject, argv = layout.subject, [str(folder / SCRIPT), *arguments]
@@ -53,7 +52,7 @@ def run_script(
         before, _, cause = text.rpartition(f"\n{SCRIPT}: ")
         cause = cause.strip() if before else f"the exported script {finished.outcome.describe()}"
         raise Failed("full build failed", f"{cause}\n{tail(before or text)}")
-    return folder
+    return folder, finished.outcome.cpu_s
 
 
 @dataclass
@@ -75,22 +74,29 @@ class Shipper:
         self.reached: dict[Recipe, tuple[int, int]] = {}
         self.baseline = self._baseline()
 
-    def build(self, recipe: Recipe, folder: Path) -> Build:
-        """`folder` gets the binaries and the script. A failure is in the result."""
+    @property
+    def key(self) -> str:
+        """Differs if what it builds, or what that must pass, does."""
+        return digest(self.products, self.builder.subject.test, self.moves)
+
+    def build(self, recipe: Recipe, folder: Path, lasts: bool = False) -> Build:
+        """`folder` gets the binaries and the script. A failure is in the result.
+
+        A project's build that `lasts` can also be run by later jobs.
+        """
         remove(folder)
         self.script.write(recipe, folder / EXPORT)
         if recipe == BASELINE:
-            for name in ["bin", "lib"]:
+            for name in ["bin", "lib", *["moved"] * bool(self.baseline.moves)]:
                 shutil.copytree(Path(self.baseline.folder, name), folder / name)
             return self.baseline.but(folder=str(folder))
         try:
             if not self.runs_here:  # A profile of its own, since the search favours lucky ones.
-                build = replace(self.builder, store=folder / "built", shares_profiles=False).build(
-                    recipe
-                )
-                return _taken_to(build, folder)
-            into = Path(tempfile.mkdtemp(dir=self.builder.tools.shell.folder))
-            into.chmod(0o755)  # A container's user must be able to enter it.
+                builder = replace(self.builder, store=folder / "built", shares_profiles=False)
+                builder.skips_debug_information, builder.moves = False, 0
+                builder.patience_s = math.inf
+                return _taken_to(builder.build(recipe), folder)
+            into = self._place_for_tree(f"shipped-{digest(folder)}" if lasts else None)
             build = self._by_script(recipe, folder, into, self._at_own_path)
             self._require_promises(build)
             self._require_tests(build, blames_recipe=True)
@@ -115,60 +121,53 @@ class Shipper:
             at_own_path=self._at_own_path,
         )
 
+    def _place_for_tree(self, lasting_name: str | None) -> Path:
+        """Only a project's program needs its tree to run."""
+        if lasting_name and isinstance(self.builder, ProjectBuilder):
+            remove(self.builder.home.current / lasting_name)
+            return self.builder.home.current / lasting_name / "tree"
+        folder = Path(tempfile.mkdtemp(dir=self.builder.tools.shell.folder))
+        folder.chmod(0o755)  # A container's user must be able to enter it.
+        return folder
+
     def _by_script(self, recipe: Recipe, folder: Path, into: Path, at_own_path: bool) -> Build:
         layout, tools = self.script.layout, self.builder.tools
         copy = layout.fresh_copy(into, at_own_path)
-        placed, padding = (
-            Path(tempfile.mkdtemp(dir=tools.shell.folder)),
-            list(map(str, _PADDING[: self.moves])),
-        )
-        moving = {
-            "BURNISH_BEFORE_LINK": str(tools.support / "place.sh"),
-            "BURNISH_PLACED": str(placed),
-            "BURNISH_PADDING": " ".join(padding),
-            "BURNISH_PRODUCTS": "/".join(["", *(Path(name).name for name in self.products), ""]),
-        }
-        used = run_script(layout, folder / EXPORT, copy, tools, **moving)
+        placing = Placing(Path(tempfile.mkdtemp(dir=tools.shell.folder)), self.moves)
+        moving = placing.variables(tools.support, self.products)
+        used, cpu_s = run_script(layout, folder / EXPORT, copy, tools, **moving)
         if recipe.pgo:
             self.reached[recipe] = pgo.functions_reached(
                 self.builder.compiler_of(recipe), used / "profile", tools.shell
             )
         self.builder.require_unedited()
-        build = layout.collect(copy, self.products, folder)
-        others = (
-            _with_files_from(placed / each, build, into.with_name(f"{into.name}-{each}"))
-            for each in padding
-        )
-        return build.but(moved=list(filter(None, others)))
+        return placing.added_to(layout.collect(copy, self.products, folder)).but(script_s=cpu_s)
 
     def _baseline(self) -> Build:
-        """A project's is kept, once it has passed. A failure is not, since the user will mend its cause."""
-        builder = self.builder
+        """It is kept, once it has passed. A failure is not, since the user will mend its cause."""
+        builder, name = self.builder, f"shipped-{self.key}"
         if not self.runs_here:
             return builder.build(BASELINE)
         if not isinstance(builder, ProjectBuilder):
-            return self._first_that_works(
-                Path(tempfile.mkdtemp(dir=builder.tools.shell.folder)), [False]
-            )
-        folder = (
-            builder.home.current
-            / f"shipped-{digest(self.products, builder.subject.test, self.moves)}"
-        )
-        with builder.recording.pristine.elsewhere(folder).taken():
-            if not (folder / "build.json").exists():
-                at_own_paths = [] if builder.recording.needs_own_path else [False]
-                if builder.recording.stage.at_own_path:
-                    at_own_paths.append(True)
-                self._first_that_works(folder, at_own_paths).save(folder / "build.json")
-            return Build.load(folder / "build.json")
+            return self._kept_in(builder.store / name, [False])
+        at_own_paths = [] if builder.recording.needs_own_path else [False]
+        at_own_paths += [True] * builder.recording.stage.at_own_path
+        with builder.recording.pristine.elsewhere(builder.home.current / name).taken():
+            return self._kept_in(builder.home.current / name, at_own_paths)
+
+    def _kept_in(self, folder: Path, at_own_paths: Sequence[bool]) -> Build:
+        if not (folder / "build.json").exists():
+            self._first_that_works(folder, at_own_paths).save(folder / "build.json")
+        return Build.load(folder / "build.json")
 
     def _first_that_works(self, folder: Path, at_own_paths: Sequence[bool]) -> Build:
         """A build that spells out the project's path works only when the copy is shown there."""
         for at_own_path in at_own_paths:
             remove(folder)
+            into = self._place_for_tree(folder.name)
             self.script.write(BASELINE, folder / EXPORT)
             try:
-                build = self._by_script(BASELINE, folder, folder / "tree", at_own_path)
+                build = self._by_script(BASELINE, folder, into, at_own_path)
                 self._require_loaded(build)
                 self._require_tests(build)
                 return build
@@ -215,22 +214,6 @@ class Shipper:
         raise Failed(
             TESTS_FAILED, f"`{subject.test}` {finished.outcome.describe()}\n{tail(finished.text)}"
         )
-
-
-def _with_files_from(links: Path, build: Build, folder: Path) -> str | None:
-    """Makes `folder` like the build's, but with what was linked again. None if nothing was."""
-    names = (
-        build.placement.files
-        if build.placement
-        else {f"bin/{build.program.name}": build.program.name}
-    )
-    again = {kept: links / Path(name).name for kept, name in names.items()}
-    if not any(map(Path.exists, again.values())):
-        return None
-    (folder / "lib").mkdir(parents=True)
-    for kept, file in again.items():
-        copy_file(file if file.exists() else Path(build.folder, kept), folder / kept)
-    return str(folder)
 
 
 def _taken_to(build: Build, folder: Path) -> Build:

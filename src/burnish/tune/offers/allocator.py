@@ -1,6 +1,7 @@
-"""Another malloc, linked into the program."""
+"""Another malloc, or other settings for glibc's, linked into the program."""
 
 from burnish.measure.hotspots import KERNEL, TimeSpent
+from burnish.toolchain.stages import HEAP_SETTINGS
 from burnish.tune.offers import Ground, Offer
 
 #: By the file that the runtime package installs, so that no -dev package is needed.
@@ -20,7 +21,14 @@ def offers(ground: Ground) -> list[Offer]:
         return []
     spent = ground.spent
     is_suggested = spent.allocating >= _IN_MALLOC or spent.out_of_reach.get(KERNEL, 0) >= _IN_KERNEL
-    found = []
+    glibc = Offer(
+        name="allocator",
+        title="glibc's malloc with huge pages",
+        cost="may use more memory, which it gives back late",
+        libs=(HEAP_SETTINGS,),
+        is_suggested=is_suggested,
+    )
+    found = [glibc] * ground.plan.compiler.target.endswith(("-gnu", "-linux"))
     for title, files in _LIBRARIES.items():
         # A program that calls only `new` names none of its symbols, and the linker would drop it.
         choices = (
@@ -37,7 +45,7 @@ def offers(ground: Ground) -> list[Offer]:
 
 
 def advice(spent: TimeSpent, found: list[Offer]) -> list[str]:
-    if spent.allocating < _IN_MALLOC or any(each.name == "allocator" for each in found):
+    if spent.allocating < _IN_MALLOC or any(each.title in _LIBRARIES for each in found):
         return []
     return [
         f"{spent.allocating:.0%} of the time is in malloc and free. To have another allocator tried, install "

@@ -47,6 +47,8 @@ class Memory(Record):
     #: From a run on earlier sources: what it saw, and its winner.
     earlier: list[Observation] = []
     favourites: list[Recipe] = []
+    #: The model's estimate for each flag of the leaders and of the first proposal.
+    expected: dict[str, float] = {}
 
 
 def step(state: State, trials: list[Trial], situation: Situation) -> tuple[State, list[Recipe]]:
@@ -66,8 +68,9 @@ def step(state: State, trials: list[Trial], situation: Situation) -> tuple[State
             break
     held = {t.recipe.id: search.point_of(t) for t in [*situation.leaders, *situation.front]}
     recent = search.observations[-_MOST_OBSERVATIONS:]
+    expected = search.expected_of([*held.values(), *islice(proposed.values(), 1)])
     state = Memory(
-        observations=recent, proposed=held | proposed, earlier=search.earlier
+        observations=recent, proposed=held | proposed, earlier=search.earlier, expected=expected
     ).model_dump()
     return state, [
         search.by_compiler[point.menu].recipe(point.changes) for point in proposed.values()
@@ -138,6 +141,16 @@ class _Search:
     def point_of(self, trial: Trial) -> Point:
         point = self.points[trial.recipe.id]
         return Point(menu=point.menu, changes=point.changes)
+
+    def expected_of(self, points: list[Point]) -> dict[str, float]:
+        """Where points disagree on a flag, as with and without PGO, the first counts."""
+        return {
+            flag: draw[name]
+            for point in reversed(points)
+            for draw in [self._draw(point, boldness=0)]
+            for name in point.changes
+            for flag in self.by_compiler[point.menu].changes[name].flags
+        }
 
     def _observe(self, trial: Trial) -> Observation:
         point = self.point_of(trial)

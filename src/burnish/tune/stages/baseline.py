@@ -18,7 +18,7 @@ from burnish.toolchain.recipe import BASELINE, Recipe
 from burnish.tune.budget import START_S, Clock, fitting_seconds
 from burnish.tune.experiment import Experiment
 from burnish.tune.offers import allocator
-from burnish.tune.programs import ProgramMaker, open_bench, open_maker
+from burnish.tune.programs import ProgramMaker, open_bench, open_lanes, open_maker
 from burnish.tune.records import Baseline, Progress, Selection
 from burnish.tune.remarks import about_the_build, about_the_time
 from burnish.tune.resuming import head_start
@@ -32,6 +32,8 @@ _REPEATS = 12
 _SECONDS_ON_REPEATS = 0.6
 #: How many times a candidate tends to be run in a race.
 _TYPICAL_RUNS = 8
+_TRIAL_RUNS = 3
+_SLOWER_IN_LANES = 1.25
 
 
 def establish(experiment: Experiment, threads: int, clock: Clock) -> tuple[Baseline, Selection]:
@@ -66,6 +68,7 @@ def establish(experiment: Experiment, threads: int, clock: Clock) -> tuple[Basel
                 else []
             )
             shipping_s = time.monotonic() - began
+        in_lanes = _runs_in_lanes(experiment, program, threads)
         for shipper in shippers:
             spaces[0], found = passing_tests(shipper, spaces[0])
             notes += _said(found)
@@ -86,13 +89,14 @@ def establish(experiment: Experiment, threads: int, clock: Clock) -> tuple[Basel
         notes=notes,
         project_flags=first.plan.usual_flags if projects else [],
         offers=offers,
+        runs_in_lanes=in_lanes,
     )
     runs = _TYPICAL_RUNS if experiment.search.races else experiment.settings.measuring.runs
     progress = Progress(
         spent_s=START_S + clock.elapsed,
         threads=threads,
         build_s=max(build_s, 0.02),
-        measure_s=run_s * (runs + 1),
+        measure_s=run_s * (runs + 1) / baseline.lanes(threads) / experiment.settings.timing_shards,
     )
     start = Selection(progress=progress, state=head_start(experiment), population=[])
     baseline = baseline.but(
@@ -144,6 +148,28 @@ def _steadiness(bench: Bench) -> tuple[float, float]:
     ):
         times.append(round_values(bench.measure(bench.baseline))["time"])
     return max(spread(np.log(times)), 0.005), (time.monotonic() - began) / len(times)
+
+
+def _runs_in_lanes(experiment: Experiment, program: Program, threads: int) -> bool:
+    """A trial, which fails for a program that has threads, fills the memory bus or holds a port."""
+    trees = [build.placement.tree for build in program.builds if build.placement]
+    if (
+        threads < 2
+        or experiment.is_brief
+        or not experiment.settings.measuring.lanes
+        or not all(tree.at_own_path for tree in trees)
+        # Two runs that write one of the user's files at once could spoil it.
+        or any(each.writable or not each.run for each in experiment.subjects)
+    ):
+        return False
+    with open_lanes(experiment, program, threads) as lanes:
+        runs = 1 + min(_TRIAL_RUNS, int(_SECONDS_ON_REPEATS / max(lanes.alone.seconds, 1e-3)))
+
+        def quickest(bench: Bench, _: int = 0) -> float:
+            return min(round_values(bench.measure(program))["time"] for _ in range(runs))
+
+        slowest = max(lanes.each(quickest))
+        return lanes.count > 1 and slowest < _SLOWER_IN_LANES * quickest(lanes.alone)
 
 
 def _can_sample(maker: ProgramMaker) -> bool:

@@ -2,9 +2,11 @@
 
 import math
 import time
+from functools import partial
 
 from burnish.tune.budget import BudgetLeft, Clock
 from burnish.tune.experiment import Experiment
+from burnish.tune.first_gain import ship_first
 from burnish.tune.programs import open_maker
 from burnish.tune.records import Baseline, Built, Selection
 
@@ -32,8 +34,13 @@ def compile_shard(
     with open_maker(experiment, threads, baseline) as maker:
         # A build that runs a little over is worth finishing; minimising makes up the time.
         maker.give_up_at(clock.began + left_s + build_s / 2)
+        if experiment.search.races and math.isfinite(budget.total_s):
+            maker.refuse_stragglers([] if is_first else [build_s])
         last_start = time.monotonic() + budget.compile_s - build_s / 2
-        candidates = maker.build_many(selection.population[shard::shards], last_start, most)
+        own = selection.population[shard::shards]
+        first = own[:1] * (is_first and shard == 0)
+        shipping = partial(ship_first, experiment, baseline, maker, first)
+        candidates = maker.build_many(own, last_start, most, shipping)
     return Built(
         candidates=candidates,
         builds=maker.builds,

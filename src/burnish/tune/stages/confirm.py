@@ -27,20 +27,22 @@ from burnish.tune.export.origin import ORIGIN
 from burnish.tune.export.shipping import EXPORT
 from burnish.tune.levers import levers_of
 from burnish.tune.objectives import (
+    FLAG_COST,
+    NEGLIGIBLE,
     cost_matrix,
     pareto_indices,
     within_limits,
 )
 from burnish.tune.programs import ProgramMaker, open_bench, open_maker, open_sandbox
-from burnish.tune.records import Baseline, Finalists
+from burnish.tune.records import Baseline, Finalists, FirstBuild
 from burnish.tune.trying_out import left_out
 
 _COMPILE_ROUNDS = 8
 _UNBUDGETED_SECONDS = 60
 #: How much of the search's ratio a full build may lose just by having its code placed otherwise.
 _LAYOUT_LUCK = 1.03
-#: Of a time budget. The rounds get this even when builds ran over, since they are the result.
-_LEAST_SHARE = 0.045
+#: The least that the rounds get of a time budget, and what the first confirmation gets of that.
+_LEAST_SHARE, _FIRST_SHARE = 0.06, 0.2
 
 
 class Confirmed(Record):
@@ -92,6 +94,9 @@ def confirm(
     require_machine(baseline.machine, experiment.folder)
     total_s = seconds_for(experiment, baseline) or math.inf
     deadline = clock.began + total_s - finalists.spent_s - JOB_S - REPORTING_S
+    least_s = _LEAST_SHARE * total_s if math.isfinite(total_s) else _UNBUDGETED_SECONDS
+    if experiment.is_opening or math.isinf(total_s):
+        deadline, least_s = clock.began, least_s * (_FIRST_SHARE if experiment.is_opening else 1)
     contenders = [recipe.but(only=None) for recipe in finalists.contenders]
     plain = (
         finalists.without_pgo.but(only=None)
@@ -101,18 +106,20 @@ def confirm(
     front = [recipe.but(only=None) for recipe in finalists.front]
     offers = {name: recipe.but(only=None) for name, recipe in finalists.offers.items()}
     with open_maker(experiment, threads, baseline) as maker:
-        confirmer = _Confirmer(experiment, baseline, maker, deadline)
+        confirmer = _Confirmer(experiment, baseline, maker, deadline, least_s)
+        opening = [confirmer.opening.recipe] if confirmer.opening else []
         results = confirmer.measure(
-            [*contenders[:1], *filter(None, [plain]), *front, *offers.values()]
+            [*contenders[:1], *offers.values(), *front, *filter(None, [plain]), *opening]
         )
         first_judge = confirmer.judge
         tried, notes = confirmer.fall_back(contenders, results)
+        tried = sorted([*tried, *opening], key=lambda each: -confirmer.worth(results[each]))
         per_file = confirmer.hot_files_alone(finalists, results)
         offered = [results[each] for each in dict.fromkeys([*tried, per_file, plain]) if each]
         best = next(filter(confirmer.is_gain, offered), None)
         spent = (
             confirmer.time_spent_by(best.program)
-            if best and baseline.spent.samples
+            if best and baseline.spent.samples and not experiment.is_opening
             else TimeSpent()
         )
     sound = [each for each in results.values() if not confirmer.is_faulty(each)]
@@ -157,6 +164,8 @@ class _Confirmer:
     baseline: Baseline
     maker: ProgramMaker
     deadline: float
+    #: What a race gets even when builds ran over, since it is the result.
+    least_s: float
 
     def __post_init__(self) -> None:
         self.settings = self.experiment.settings
@@ -165,6 +174,13 @@ class _Confirmer:
             self.shippers, self.unchecked = self.maker.shippers(bench), bench.unchecked
         self.shippers[0].origin().save(self.experiment.closing / ORIGIN)
         self._programs: dict[Recipe, Program] = {}
+        first, keys = FirstBuild.kept_in(self.experiment.first), [s.key for s in self.shippers]
+        #: It costs no build, so it runs beside the winner, whose further flags must beat it.
+        self.opening = first if first and first.can_run and first.keys == keys else None
+        if self.opening:
+            self._programs[self.opening.recipe] = self.opening.program
+            if self.opening.reached:
+                self.shippers[0].reached[self.opening.recipe] = self.opening.reached
 
     def fall_back(
         self, contenders: list[Recipe], results: dict[Recipe, Confirmed]
@@ -218,6 +234,13 @@ class _Confirmer:
         with open_sandbox(self.settings, [builder.subject], program.builds) as sandbox:
             return time_spent(builder, program.builds[0], sandbox)
 
+    def worth(self, result: Confirmed) -> float:
+        """To take the opening recipe's place, another must gain enough to be worth its flags."""
+        if self.is_faulty(result):
+            return -math.inf
+        lead = NEGLIGIBLE if self.opening and result.recipe == self.opening.recipe else 0
+        return math.log(result.ratios[self.first]) + lead - FLAG_COST * len(result.recipe.flags)
+
     def is_faulty(self, result: Confirmed) -> bool:
         return bool(result.failure) or not within_limits(result.ratios, self.settings)
 
@@ -267,10 +290,7 @@ class _Confirmer:
 
     def _race(self, bench: Bench, programs: dict[Recipe, Program], share: float) -> Race:
         race, now = Race(bench, programs.values(), self.baseline.noise), time.monotonic()
-        total_s = seconds_for(self.experiment, self.baseline)
-        seconds = (
-            max(self.deadline - now, _LEAST_SHARE * total_s) if total_s else _UNBUDGETED_SECONDS
-        )
+        seconds = max(self.deadline - now, self.least_s)
         most = (
             self.settings.measuring.confirm_runs if len(race.running) > 1 else LEAST_CONFIRM_ROUNDS
         )

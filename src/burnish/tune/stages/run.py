@@ -10,14 +10,16 @@ from pathlib import Path
 
 from burnish.measure.bench import Bench, Program
 from burnish.measure.costs import MEASURED, build_values
+from burnish.measure.lanes import Lanes
 from burnish.measure.race import FEW_ROUNDS, Race
 from burnish.metrics.samples import Row, Samples
 from burnish.process.machine import require_machine
 from burnish.toolchain.recipe import Failure
 from burnish.tune.budget import BudgetLeft, Clock
 from burnish.tune.experiment import Experiment
+from burnish.tune.first_gain import confirm_first
 from burnish.tune.objectives import within_limits
-from burnish.tune.programs import open_bench, open_maker
+from burnish.tune.programs import open_lanes, open_maker
 from burnish.tune.records import Baseline, Built, Candidate, Measured, Ran, Selection
 
 _MOST_ROUNDS = 40
@@ -39,6 +41,11 @@ class Journal:
         self.folder = experiment.folder / "measured"
         files = sorted(self.folder.glob("[!.]*.json"), key=generation_of)
         self._latest = {path.name.split(".")[0]: path for path in files}
+        self._earliest = {path.name.split(".")[0]: generation_of(path) for path in reversed(files)}
+
+    def is_new_in(self, generation: int, digest: str) -> bool:
+        """The answer stays the same while that generation is being measured."""
+        return self._earliest.get(digest, generation) >= generation
 
     def has(self, digest: str, since: int = 0) -> bool:
         return digest in self._latest and generation_of(self._latest[digest]) >= since
@@ -63,37 +70,47 @@ def run_generation(
     selection: Selection,
     shards: Sequence[Built],
     clock: Clock,
+    threads: int = 1,
+    shard: int = 0,
 ) -> Ran:
+    """One of the generation's `timing_shards`. The first also keeps the leaders' new samples."""
     require_machine(baseline.machine, experiment.folder)
     generation, journal = selection.progress.generation + 1, Journal(experiment)
-    built = {each.recipe.key: each for shard in shards for each in shard.candidates}
+    built = {each.recipe.key: each for part in shards for each in part.candidates}
     candidates = [built[recipe.key] for recipe in selection.population if recipe.key in built]
     programs = {
         each.program.digest: each.program for each in candidates if not each.program.failure
     }
-    new = [program for digest, program in programs.items() if not journal.has(digest)]
+    new = [digest for digest in programs if journal.is_new_in(generation, digest)]
+    own = new[shard :: experiment.settings.timing_shards]
     anchors = _anchors(experiment, baseline, selection) if new else []
-    compile_s, running_s = max(shard.spent_s for shard in shards), 0.0
-    if new:
+    compile_s, running_s = max(part.spent_s for part in shards), 0.0
+    if generation == 1 and shard == 0:
+        confirm_first(experiment, baseline, threads)
+    if waiting := [programs[digest] for digest in own if not journal.has(digest)]:
         slice_s = BudgetLeft(experiment, baseline, selection).slice_s
         began = time.monotonic()
         # When the compiles overran, the runs still get their due: they decide the winner.
         due_s = max(len(new) * selection.progress.measure_s, _LEAST_RUNNING_SHARE * compile_s)
-        seconds = max(clock.began + slice_s - compile_s - began, due_s)
-        with open_bench(experiment, baseline.program) as bench:
-            profiled = {each.program.digest for each in [*candidates, *anchors] if each.recipe.pgo}
-            measurer = _Measurer(experiment, baseline, generation, bench, journal, profiled)
-            for start in range(0, len(new), _GROUP):
-                deadline = began + seconds * min(start + _GROUP, len(new)) / len(new)
-                measurer.measure(
-                    new[start : start + _GROUP], [a.program for a in anchors], deadline
-                )
+        deadline = max(clock.began + slice_s - compile_s, began + due_s)
+        profiled = {each.program.digest for each in [*candidates, *anchors] if each.recipe.pgo}
+        leaders = [each.program for each in anchors]
+        measurer = _Measurer(experiment, baseline, generation, journal, profiled, leaders, shard)
+        most = min(baseline.lanes(threads), len(waiting))
+        with open_lanes(experiment, baseline.program, most, shard) as lanes:
+            measurer.measure(waiting, lanes, deadline)
         running_s = time.monotonic() - began
+    others = set(new) - set(own) | {each.program.digest for each in anchors if shard}
     return Ran(
-        entries=[journal.entry(each, each in anchors) for each in [*candidates, *anchors]],
-        builds=sum(shard.builds for shard in shards),
-        busy_s=sum(shard.busy_s for shard in shards),
-        threads=sum(shard.threads for shard in shards),
+        entries=[
+            Measured(candidate=each)
+            if each.program.digest in others
+            else journal.entry(each, each in anchors)
+            for each in [*candidates, *anchors]
+        ],
+        builds=sum(part.builds for part in shards),
+        busy_s=sum(part.busy_s for part in shards),
+        threads=sum(part.threads for part in shards),
         spent_s=compile_s + clock.elapsed,
         running_s=running_s,
         at_ns=time.time_ns(),
@@ -113,31 +130,57 @@ class _Measurer:
     experiment: Experiment
     baseline: Baseline
     generation: int
-    bench: Bench
     journal: Journal
     #: The digests of the programs that were built with PGO.
     profiled: set[str]
+    anchors: list[Program]
+    shard: int
 
     def __post_init__(self) -> None:
         # Keeps these samples apart, in a shared database, from any other run's of the same binary.
         self._attempt = uuid.uuid4().hex[:8]
 
-    def measure(self, programs: list[Program], anchors: list[Program], deadline: float) -> None:
+    def measure(self, programs: list[Program], lanes: Lanes, deadline: float) -> None:
+        """One that fails in a lane is tried again alone, since another lane may have been in its way."""
+
+        def in_lane(bench: Bench, lane: int) -> None:
+            own = programs[lane :: lanes.count]
+            self._in_groups(own, bench, deadline, is_alone=lanes.count == 1)
+
+        lanes.each(in_lane)
+        unsettled = [*programs, *self.anchors * (self.shard == 0)]
+        self._in_groups(unsettled, lanes.alone, deadline, is_alone=True)
+
+    def _in_groups(
+        self, programs: list[Program], bench: Bench, deadline: float, is_alone: bool
+    ) -> None:
+        began, left = time.monotonic(), list(filter(self._is_unmeasured, programs))
+        for start in range(0, len(left), _GROUP):
+            share = min(start + _GROUP, len(left)) / len(left)
+            group = left[start : start + _GROUP]
+            self._as_one_race(group, bench, began + (deadline - began) * share, is_alone)
+
+    def _is_unmeasured(self, program: Program) -> bool:
+        return not self.journal.has(program.digest, since=self.generation)
+
+    def _as_one_race(
+        self, programs: list[Program], bench: Bench, deadline: float, is_alone: bool
+    ) -> None:
         """Anchors run with every group, but only their first samples in a generation are kept."""
-        reference = self.baseline.program
-        started_ns = time.time_ns()
+        reference, started_ns = self.baseline.program, time.time_ns()
         for program in programs:
-            self.bench.sandbox.introduce(program.digest, self._name(program.digest))
-        race = Race(self.bench, [reference, *anchors, *programs], self.baseline.noise)
-        self._hold(race, programs, anchors, deadline)
-        for digest in dict.fromkeys(program.digest for program in [*programs, *anchors]):
-            if digest in race.failures:
-                self.journal.add(digest, self.generation, race.failures[digest])
-            elif not self.journal.has(digest, since=self.generation):
+            bench.sandbox.introduce(program.digest, self._name(program.digest))
+        race = Race(bench, [reference, *self.anchors, *programs], self.baseline.noise)
+        self._hold(race, programs, self.anchors, deadline)
+        for program in filter(self._is_unmeasured, [*programs, *self.anchors * (self.shard == 0)]):
+            digest = program.digest
+            if digest not in race.failures:
                 self.journal.add(digest, self.generation, self._samples(race, digest, started_ns))
+            elif is_alone:
+                self.journal.add(digest, self.generation, race.failures[digest])
         for program in programs:
             if program.digest != reference.digest:
-                self.bench.sandbox.release(program.digest)
+                bench.sandbox.release(program.digest)
 
     def _hold(
         self, race: Race, programs: list[Program], anchors: list[Program], deadline: float

@@ -12,7 +12,7 @@ from burnish.toolchain.recipe import Recipe
 from burnish.tune.budget import BudgetLeft, Clock, seconds_for
 from burnish.tune.experiment import Experiment
 from burnish.tune.objectives import cost_matrix, merit, pareto_indices
-from burnish.tune.records import Baseline, Fitness, Progress, Ran, Selection, Trial
+from burnish.tune.records import Baseline, FirstBuild, Fitness, Progress, Ran, Selection, Trial
 from burnish.tune.searches import Situation
 
 _LEADERS = 4
@@ -32,7 +32,7 @@ def select(
     )
     plain = [trial for trial in pool if not trial.recipe.pgo][:1]
     selection = before.but(
-        progress=_advanced(before.progress, fitness),
+        progress=_advanced(before.progress, fitness, FirstBuild.kept_in(experiment.first)),
         leaders=_one_a_binary([*pool[:_LEADERS], *plain]),
         front=_front(pool, settings),
         suspects=_suspects([*before.suspects, *trials]),
@@ -91,7 +91,7 @@ def _suspects(trials: Sequence[Trial]) -> list[Trial]:
     return list(by_symptom.values())[:_SUSPECTS]
 
 
-def _advanced(progress: Progress, fitness: Fitness) -> Progress:
+def _advanced(progress: Progress, fitness: Fitness, first: FirstBuild | None) -> Progress:
     builds = fitness.builds
     return Progress(
         generation=progress.generation + 1,
@@ -105,6 +105,8 @@ def _advanced(progress: Progress, fitness: Fitness) -> Progress:
         measure_s=min(progress.measure_s, (progress.measure_s + fitness.running_s / builds) / 2)
         if builds and fitness.running_s
         else progress.measure_s,
+        script_s=first.script_s if first else 0,
+        script_wall_s=first.wall_s if first else 0,
     )
 
 
