@@ -1,7 +1,8 @@
 """Finds the tests that what has changed since they last ran can affect."""
 
 import os
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Set
 
 from burnish.order.frameworks.basics import is_within
 from burnish.order.frameworks.fingerprints import (
@@ -15,6 +16,7 @@ from burnish.order.frameworks.footprints import Footprint
 from burnish.order.frameworks.history import History
 from burnish.order.frameworks.tables import Difference, Tables, demangled
 
+_FEW = 16
 #: A sentence with a gap, and the symbol that goes in it.
 _Reason = tuple[str, bytes]
 
@@ -81,13 +83,20 @@ def _by_code(seen: Footprint, builds: list[tuple[str, Difference | None]]) -> _R
             continue
         if not difference:
             return f"{shown(path)} has changed", b""
-        if hit := difference.functions.keys() & memoryview(seen.functions).cast("Q"):
+        if hit := _among(difference.functions.keys(), seen.functions):
             return "it runs {}, which has changed", min(
                 map(difference.functions.__getitem__, hit)
             ).name
         if difference.common:
             return f"{{}} has changed in {shown(path)}, which all of it may use", difference.common
     return None
+
+
+def _among(digests: Set[int], packed: bytes) -> Set[int]:
+    """A usual edit changes a few functions, and to search for those is quicker than to unpack all."""
+    if len(digests) > _FEW:
+        return digests & set(memoryview(packed).cast("Q"))
+    return {each for each in digests if each.to_bytes(8, sys.byteorder) in packed}
 
 
 def _by_files(

@@ -51,18 +51,19 @@ class Knowledge:
     def _notice_ctest(self) -> None:
         """Whether CTest itself has run the tests since Burnish last did."""
         target = self.launch.target
-        log = ctest_log(target)
-        if (run := identity(log)) and run != self.history.note("ctest", None):
+        run, last = identity(ctest_log(target)), self.history.note("ctest", (0, 0))
+        if run and run != last:
             from burnish.order.frameworks.leftovers import adopt_leftovers
 
             self.history.set_note("ctest", run)
-            adopt_leftovers(target, log, {test.rules.folder for test in self.listed})
+            adopt_leftovers(target, {test.rules.folder for test in self.listed}, since_ns=last[1])
 
     def save(self) -> None:
         self.update_contention()
         self.changes.save()
         self.dependence.save()
-        self.history.set_note("paces", self.paces)
+        if self.paces != self.history.note("paces", {}):
+            self.history.set_note("paces", self.paces)
         if self.fingerprints.stamps != self._stamps:
             self.history.set_note("stamps", self.fingerprints.stamps)
         self.history.commit()

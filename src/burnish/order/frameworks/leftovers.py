@@ -8,8 +8,10 @@ import os
 import stat
 from collections.abc import Collection
 from contextlib import suppress
+from functools import cache
 
 from burnish.order.frameworks.basics import contents, identity_of, is_within, store
+from burnish.order.frameworks.discovery import ctest_log
 from burnish.order.frameworks.ownership import last_owned, own, passing
 from burnish.order.frameworks.programs import output_of
 from burnish.order.frameworks.suite import Target
@@ -19,16 +21,17 @@ _TEMPORARY = ["/tmp", "/var/tmp", "/dev/shm"]
 _LARGEST_COPY = 16 << 20
 
 
-def adopt_leftovers(target: Target, log: str, working_folders: Collection[str]) -> None:
-    """CTest makes its log when it starts, and last writes to it when it ends."""
-    start, end, before = _birth_ns(log), os.stat(log).st_mtime_ns, last_owned(target.state)
-    if not start:
-        return
+def adopt_leftovers(target: Target, working_folders: Collection[str], since_ns: int) -> None:
+    """CTest makes its log when it starts, which was after `since_ns`, and last writes it when it ends."""
+    log, before = ctest_log(target), last_owned(target.state)
+    end, start = os.stat(log).st_mtime_ns, cache(lambda: _birth_ns(log))
+
+    def is_during_run(time_ns: int) -> bool:
+        return since_ns <= time_ns <= end and 0 < start() <= time_ns
 
     def is_output(path: str, status: os.stat_result) -> bool:
-        times = status.st_mtime_ns, status.st_ctime_ns
-        is_of_the_run = status.st_uid == os.geteuid() and start <= min(times) <= max(times) <= end
-        return is_of_the_run or before.get(path) == identity_of(status)
+        is_new = is_during_run(status.st_mtime_ns) and is_during_run(status.st_ctime_ns)
+        return (is_new and status.st_uid == os.geteuid()) or before.get(path) == identity_of(status)
 
     def is_closed(path: str) -> bool:
         is_open = any(is_within(path, each) for each in [*target.writable, target.state])
@@ -40,7 +43,7 @@ def adopt_leftovers(target: Target, log: str, working_folders: Collection[str]) 
         path
         for folder in _TEMPORARY
         for path in _entries(folder)
-        if start <= _changed_ns(path) <= end
+        if is_during_run(_changed_ns(path))
         and not any(is_within(each, path) for each in [target.root, *folders])
     ]
     found = passing([*folders, *new_in_temporary, *before], is_output, is_closed)

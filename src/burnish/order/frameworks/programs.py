@@ -15,11 +15,17 @@ def _sources() -> list[str]:
     return sorted([f"{_NATIVE}/{name}" for name in os.listdir(_NATIVE)] + guards)
 
 
+def _libc() -> str | None:
+    with suppress(OSError, ValueError):  # It is not glibc.
+        return os.confstr("CS_GNU_LIBC_VERSION")
+    return None
+
+
 @cache
 def _program(name: str, *flags: str) -> str:
     """A link that is named by the sources' times spares later runs the reading of them."""
     stamps = [(each.st_ino, each.st_ctime_ns) for each in map(os.stat, _sources())]
-    key = quick_digest(stamps, flags, os.uname().machine, os.confstr("CS_GNU_LIBC_VERSION"))
+    key = quick_digest(stamps, flags, os.uname().machine, _libc())
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     link = f"{home}/burnish/{name}-as-of-{key}"
     if os.path.isabs(link) and os.path.exists(link):

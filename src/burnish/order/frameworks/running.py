@@ -135,7 +135,9 @@ class Run:
             self._run_alone(worker, first)
         elif seconds := self._run_shared(worker, job):
             alone = sum(suite.history.tests[test.id].seconds for test in job)
-            suite.paces[first.command[0]] = seconds / alone
+            # A run that has learnt nothing new need write nothing.
+            if not 0.8 < suite.paces.get(first.command[0], 0) * alone / seconds < 1.25:
+                suite.paces[first.command[0]] = seconds / alone
         else:
             self._spoilt.append(job)
 

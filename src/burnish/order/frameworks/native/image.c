@@ -33,7 +33,8 @@ static uint64_t mix(uint64_t hash, uint64_t value) {
 static uint64_t mix_bytes(uint64_t hash, const void *bytes, size_t size) {
     for (size_t at = 0; at < size; at += 8) {
         uint64_t word = 0;
-        memcpy(&word, (char *)bytes + at, size - at < 8 ? size - at : 8);
+        if (size - at >= 8) memcpy(&word, (char *)bytes + at, 8);
+        else for (size_t each = size; each-- > at;) word = word << 8 | ((uint8_t *)bytes)[each];
         hash = mix(hash, word);
     }
     return mix(hash, size);

@@ -49,7 +49,9 @@ IN_DETOUR static const struct entry *entry_at(const struct traced_file *file, ui
 IN_DETOUR __attribute__((used)) void on_detour(uint8_t *function) {
     const struct entry *entry;
     const struct traced_file *file = files;
-    while (!(entry = entry_at(file, (uintptr_t)function))) file++;
+    while (!(entry = entry_at(file, (uintptr_t)function)))
+        /* A mocking library has moved the call. The test is run again, untraced. */
+        if (++file == files + file_count) __asm__ volatile("int3");
     note(entry->digest);
     remove_detour(function, file->originals[entry - file->entries]);
 }
