@@ -2,10 +2,11 @@
 
     python benchmarks/frameworks/speed.py FOLDER [SUITE...] [--rounds N] [--gtest-parallel PATH]
 
-Prints a row of medians for each suite. The commands take turns, in a new order each round.
+Prints a row of medians for each suite. The commands take turns on two cores, in a new order each round.
 """
 
 import argparse
+import os
 import random
 import shutil
 import statistics
@@ -13,14 +14,16 @@ import sys
 import tempfile
 from pathlib import Path
 
+from burnish.order.frameworks import programs
 from commands import BURNISH, timed, verdicts
 from suites import SUITES, Suite
 
 
 def row(suite: Suite, build: Path, rounds: int, parallel: Path | None, scratch: Path) -> list[str]:
-    program, state = build / suite.program, scratch / "state"
-    ours = [*BURNISH, ".", "-j2", "--state", state]
-    commands = {"burnish": ours, "ctest": ["ctest", "-j2"], "plain": [program]}
+    program, state, ours = build / suite.program, build / ".burnish", [*BURNISH, "."]
+    commands = {"burnish": ours, "ctest": ["ctest", "-j2"]}
+    if suite.framework and not suite.other_targets:  # One program holds all the tests.
+        commands["plain"] = [program]
     if parallel and suite.framework == "GoogleTest":
         commands["parallel"] = [sys.executable, parallel, "-w2", "-d", scratch, program]
     shutil.rmtree(state, ignore_errors=True)
@@ -59,9 +62,11 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--gtest-parallel", type=Path)
     options = parser.parse_args()
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     print(
         "| suite | framework | tests | first run | burnish | ctest -j2 | plain | parallel | differ |"
     )
+    programs.watcher(), programs.digester(), programs.preload()  # Each is compiled on first use.
     parallel = options.gtest_parallel and options.gtest_parallel.resolve()
     for name in options.suites:
         with tempfile.TemporaryDirectory() as scratch:

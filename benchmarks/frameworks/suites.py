@@ -3,8 +3,8 @@
     python benchmarks/frameworks/suites.py FOLDER [SUITE...]
 
 Needs `deb-src` entries, and libgtest-dev, libgmock-dev, catch2, doctest-dev, libsqlite3-dev,
-libicu-dev and libhunspell-dev. These projects give CTest a whole program as one test, so each gets
-the line that registers its cases one by one, as its framework's manual advises.
+libicu-dev and libhunspell-dev. The projects that use a framework give CTest a whole program as one
+test, so each gets the line that registers its cases one by one, as its framework's manual advises.
 """
 
 import re
@@ -66,6 +66,7 @@ _ALL = [
         "box2d", "doctest", "bin/unit_test", "unit-test/CMakeLists.txt", "src/**/*.cpp",
         "-DCMAKE_CXX_FLAGS=-O2 -DBOX2D_BUILD_TESTBED=OFF",
     ),
+    Suite("cjson", "", "all", "", "cJSON.c"),
     Suite(MANY, "GoogleTest", "many", "CMakeLists.txt", "library.cpp"),
 ]  # fmt: skip
 SUITES = {suite.name: suite for suite in _ALL}
@@ -90,6 +91,17 @@ def _write_many(source: Path) -> None:
         (source / f"tests{file}.cpp").write_text("\n".join(lines))
 
 
+def _register_cases(suite: Suite, source: Path) -> None:
+    lists, top = source / suite.lists, source / "CMakeLists.txt"
+    text = re.sub(rf"add_test\([^)]*\b{suite.target}\b[^)]*\)", "", lists.read_text())
+    lists.write_text(
+        f"{text}\n{_DISCOVERY[suite.framework]}({suite.target} PROPERTIES TIMEOUT 5)\n"
+    )
+    top.write_text(
+        re.sub(r"(?im)^project\s*\([^)]*\)", r"\g<0>\nenable_testing()", top.read_text())
+    )
+
+
 def prepare(suite: Suite, folder: Path) -> None:
     home = folder / suite.name
     source = home / "source"
@@ -100,14 +112,8 @@ def prepare(suite: Suite, folder: Path) -> None:
         else:
             subprocess.run(["apt-get", "source", "-qq", suite.name], cwd=home, check=True)
             next(path for path in home.iterdir() if path.is_dir()).rename(source)
-        lists, top = source / suite.lists, source / "CMakeLists.txt"
-        text = re.sub(rf"add_test\([^)]*\b{suite.target}\b[^)]*\)", "", lists.read_text())
-        lists.write_text(
-            f"{text}\n{_DISCOVERY[suite.framework]}({suite.target} PROPERTIES TIMEOUT 5)\n"
-        )
-        top.write_text(
-            re.sub(r"(?im)^project\s*\([^)]*\)", r"\g<0>\nenable_testing()", top.read_text())
-        )
+        if suite.framework:
+            _register_cases(suite, source)
     options = ["-G", "Ninja", "-DCMAKE_BUILD_TYPE=None", *suite.options.split()]
     subprocess.run(
         ["cmake", "-S", source, "-B", home / "build", *options], check=True, capture_output=True
