@@ -134,6 +134,10 @@ def test_an_export_replaces_only_what_an_export_wrote(tuned_once):
     write("ours/build", "edited")
     assert export("ours").returncode == 1
     assert [Path("ours", name).read_text() for name in ["notes", "build"]] == ["mine", "edited"]
+    write("ours/support/files.json", "<<<<<<< HEAD")
+    assert (
+        "files.json is not as an export wrote it (Expecting value: line 1" in export("ours").stdout
+    )
 
 
 def test_check_and_show_follow_the_sources():

@@ -13,7 +13,7 @@ def deliver(export: Path, folder: Path) -> list[str]:
     if folder.exists() and not folder.is_dir():
         raise BurnishError(f"{folder} is a file; give --to a folder")
     new = {str(file.relative_to(export)): file_digest(file) for file in files_under(export)}
-    earlier = read_json(folder / _MANIFEST) if (folder / _MANIFEST).exists() else {}
+    earlier = _earlier_files(folder / _MANIFEST)
 
     def is_ours(name: str) -> bool:
         path = folder / name
@@ -34,3 +34,13 @@ def deliver(export: Path, folder: Path) -> list[str]:
         copy_file(export / name, folder / name)
     write_json(folder / _MANIFEST, new)
     return list(new)
+
+
+def _earlier_files(manifest: Path) -> dict[str, str]:
+    """It is committed, so a merge can spoil it."""
+    try:
+        return dict(read_json(manifest)) if manifest.exists() else {}
+    except (ValueError, TypeError) as error:
+        raise BurnishError(
+            f"{manifest} is not as an export wrote it ({error}); restore it, or give --to another folder"
+        ) from None
