@@ -1,4 +1,5 @@
-CFLAGS = -O2
+# With -g, the report can tell the functions apart after they are inlined.
+CFLAGS = -O2 -g
 
 alike: main.o texts.o counts.o vectors.o
 	$(CC) $(LDFLAGS) -o $@ $^

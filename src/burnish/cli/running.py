@@ -6,7 +6,7 @@ import sys
 import textwrap
 import time
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -20,6 +20,7 @@ from burnish.cli.workflow import run_snakemake
 from burnish.config import Config
 from burnish.errors import BurnishError
 from burnish.files import read_text
+from burnish.tune import describe
 from burnish.tune.export.origin import staleness
 
 REPORT = Path("results/report.html")
@@ -92,7 +93,7 @@ def _record_and_run(
     follow(work_folder, config, [str(REPORT if is_alone else summary), *cores])
     if not is_alone:  # The report must not start other experiments.
         _write_report(work_folder)
-    print_findings(work_folder, [summary])
+    print_findings(work_folder, [summary], staleness_of(work_folder, [name] * (chain == "tune")))
 
 
 def _write_report(work_folder: Path, *arguments: str) -> None:
@@ -102,9 +103,14 @@ def _write_report(work_folder: Path, *arguments: str) -> None:
     )
 
 
-def mark_stale_in_report(work_folder: Path, config: Config) -> None:
+def staleness_of(work_folder: Path, names: Iterable[str]) -> dict[str, str]:
+    """It reads every source, so a command asks once."""
+    return {name: staleness(work_folder / "results/tune" / name) for name in names}
+
+
+def mark_stale_in_report(work_folder: Path, changes: Mapping[str, str]) -> None:
     """The page is a file, so it is written again when a result has become stale, or fresh again."""
-    stale = sum(bool(staleness(work_folder / "results/tune" / name)) for name in config.tune)
+    stale = sum(map(bool, changes.values()))
     if (work_folder / REPORT).exists() and read_text(work_folder / REPORT).count(
         ">Stale: "
     ) != stale:
@@ -135,17 +141,22 @@ def follow(work_folder: Path, config: Config, arguments: Sequence[str]) -> None:
         print("Nothing to be done: the results are up to date.", file=sys.stderr)
 
 
-def print_findings(work_folder: Path, summaries: Iterable[Path]) -> None:
+def print_findings(
+    work_folder: Path, summaries: Iterable[Path], changes: Mapping[str, str]
+) -> None:
     commands = []
     for summary in summaries:
-        chain, path = summary.parts[1], shown(work_folder / summary)
-        if path.exists():
-            describe = import_module(f"burnish.{chain}.describe")
-            print("", *_fitted(describe.closing_lines(path)), f"  Details   {path}", sep="\n")
-            commands += [describe.next_command(path)] if chain == "tune" else []
-        else:
-            print(f"\n{chain} {summary.parent.name}: not finished")
+        (_, chain, name, _), path = summary.parts, shown(work_folder / summary)
+        if not path.exists():
+            print(f"\n{chain} {name}: not finished")
             commands.append(["run"])
+            continue
+        if chain == "tune":
+            lines = describe.closing_lines(path, changes[name])
+            commands.append(describe.next_command(path, changes[name]))
+        else:
+            lines = import_module(f"burnish.{chain}.describe").closing_lines(path)
+        print("", *_fitted(lines), f"  Details   {path}", sep="\n")
     if (work_folder / REPORT).exists():
         print(f"\nReport: {shown(work_folder / REPORT)}")
     if words := next(filter(None, commands), None):

@@ -42,7 +42,7 @@ def time_by_function(summary: Json) -> Panel | None:
         "The numbers are points of it saved (−) or added, where sampling cannot explain the change."
         * has_after,
         "A function that tuning inlined is shown with its caller, or divided by estimate among several; "
-        "with --flags=-g, it gets bars of its own." * has_inlined,
+        "in a build with -g, it gets bars of its own." * has_inlined,
     ]
     data = Table(
         ["part", "baseline", "tuned", "inlined"],

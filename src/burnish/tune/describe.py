@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 from burnish.files import read_json
-from burnish.tune.export.origin import staleness
 from burnish.tune.findings import Json, longer_budget, notes_of, sources_of_gain, what_to_try
 
 _BETTER = {
@@ -90,17 +89,17 @@ def rejection(entry: Json, summary: Json) -> str:
     )
 
 
-def closing_lines(path: Path) -> list[str]:
-    """They fit one screen. The report has all that is cut short here."""
+def closing_lines(path: Path, stale: str = "") -> list[str]:
+    """They fit one screen. The report has all that is cut short here. `stale` says what has changed."""
     summary = read_json(path)
     search, improved = summary["search"], summary["verdict"] == "improved"
-    stale, lines = staleness(path.parent), [f"tune {path.parent.name}: {headline(summary)}"]
+    lines = [f"tune {path.parent.name}: {headline(summary)}"]
     lines += _block("Stale", [stale] * bool(stale))
     lines += _block("Baseline", [_cut(baseline_line(summary)), costs(summary["baseline"])])
     lines += _best_lines(summary, path) if improved else _offer_lines(summary)
     lines += _block(
         "Front",
-        [f"{costs(each)}   {flag_line(each, 40)}" for each in summary["front"]],
+        [f"{costs(each)}   {flag_line(each, 30)}" for each in summary["front"]],
         most=4,
     )
     for entry in [] if improved else summary["rejected"][:2]:
@@ -121,10 +120,10 @@ def closing_lines(path: Path) -> list[str]:
     )
 
 
-def next_command(path: Path) -> list[str]:
+def next_command(path: Path, stale: str) -> list[str]:
     """The words after `burnish`, without the work folder; none if the choice is on a front."""
     summary, name = read_json(path), path.parent.name
-    if staleness(path.parent):
+    if stale:
         return ["check", name] if summary["verdict"] == "improved" else ["run"]
     if summary["verdict"] == "improved":
         return ["export", name] if "export" in summary["best"] else ["run"]
@@ -187,7 +186,9 @@ def _cut(text: str, width: int = 100) -> str:
 
 def _share(share: Json) -> str:
     loss = f"{share['ratio'] - 1:.1%} worse" if share["ratio"] > 1 else "no loss shown"
-    return f"{loss} without {part_name(share['flags'])}"
+    flags = share["flags"]
+    names = f"{part_name(flags[:2])} and {len(flags) - 2} more" if flags[4:] else part_name(flags)
+    return f"{loss} without {names}"
 
 
 def part_name(flags: list[str]) -> str:

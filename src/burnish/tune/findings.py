@@ -166,7 +166,7 @@ def _busiest_in(library: str, spent: Json) -> str:
 
 def _advice(part: Part) -> str:
     if part.inlined:
-        return "with --flags=-g, the time of each is shown"
+        return "add -g to the build, to see the time of each"
     if part.is_in_reach:
         return "that is where an edit can gain"
     if part.name == "the kernel":

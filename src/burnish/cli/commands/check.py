@@ -35,7 +35,7 @@ def run(options: Namespace) -> None:
 
 
 def _check(options: Namespace) -> int:
-    from burnish.cli.running import mark_stale_in_report
+    from burnish.cli.running import mark_stale_in_report, staleness_of
     from burnish.tune.describe import gain
     from burnish.tune.export.checking import Answer, check
     from burnish.tune.export.results import confirmed, home_of, only_subject
@@ -64,5 +64,5 @@ def _check(options: Namespace) -> int:
         Answer.CANNOT_TELL: f"cannot tell: {found}\nTo time for longer: --seconds {longer:g}",
     }
     print(f"tune {name}: {words[answer]}", flush=True)
-    mark_stale_in_report(work_folder, config)
+    mark_stale_in_report(work_folder, staleness_of(work_folder, config.tune))
     return answer

@@ -15,7 +15,7 @@ def declare(command: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from burnish.cli.running import follow, print_findings, summaries_of
+    from burnish.cli.running import follow, print_findings, staleness_of, summaries_of
     from burnish.cli.workflow import become_snakemake
 
     arguments = options.others
@@ -30,4 +30,4 @@ def run(options: Namespace) -> None:
         cores = [] if on_cluster and not options.cores else snakemake_cores(options)
         become_snakemake(work_folder, [*cores, *arguments])
     follow(work_folder, config, snakemake_cores(options))
-    print_findings(work_folder, summaries_of(config))
+    print_findings(work_folder, summaries_of(config), staleness_of(work_folder, config.tune))

@@ -11,9 +11,10 @@ def declare(command: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from burnish.cli.running import mark_stale_in_report, print_findings, summaries_of
+    from burnish.cli.running import mark_stale_in_report, print_findings, staleness_of, summaries_of
 
     work_folder = find_work_folder(options)
     config = read_config(work_folder)
-    print_findings(work_folder, summaries_of(config))
-    mark_stale_in_report(work_folder, config)
+    changes = staleness_of(work_folder, config.tune)
+    print_findings(work_folder, summaries_of(config), changes)
+    mark_stale_in_report(work_folder, changes)
