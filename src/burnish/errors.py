@@ -1,14 +1,13 @@
 """The one exception that reaches users, as a message without a traceback."""
 
 import os
-import select
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 #: Starts each line of an error, so that it stands out in Snakemake's output.
 ERROR_PREFIX = "burnish: "
+_ENDED_BY_SIGPIPE = 128 + 13
 
 
 class BurnishError(Exception):
@@ -33,7 +32,7 @@ def plain_errors(status: int = 1, heading: str = "") -> Iterator[None]:
             _flush_output()
     except (BurnishError, OSError) as error:
         if isinstance(error, BrokenPipeError) and _reader_has_left():
-            status = 128 + signal.SIGPIPE
+            status = _ENDED_BY_SIGPIPE
         else:
             lines = [*heading.splitlines(), *str(error).splitlines()]
             with suppress(OSError):
@@ -50,6 +49,8 @@ def _flush_output() -> None:
 
 def _reader_has_left() -> bool:
     """The pipe that broke may instead be one to a helper, which the user must hear of."""
+    import select  # Every command starts by importing this module, and few come here.
+
     outputs = select.poll()
     for descriptor in (1, 2):
         outputs.register(descriptor, 0)
