@@ -56,9 +56,9 @@ def exported(folder, name="it", which="best"):
     return shell("tuned/build", cwd=folder)
 
 
-def shipped(subject, *flags, pgo=False):
+def shipped(subject, *flags, pgo=False, libs=()):
     """With no search: the confirmation's build of these flags, and how many functions its training ran."""
-    experiment, recipe = experiment_of(subject), Recipe(flags=flags, pgo=pgo)
+    experiment, recipe = experiment_of(subject), Recipe(flags=flags, pgo=pgo, libs=libs)
     with open_maker(experiment, 2) as maker, open_bench(experiment, maker.build(Recipe())) as bench:
         (shipper,) = maker.shippers(bench)
         searched = maker.build(recipe).builds[0].require("the search's build")
@@ -83,7 +83,7 @@ def tune(subject, cores=2, **settings):
     baseline, selection = establish(experiment, cores, Clock())
     for generation in range(1, experiment.generations + 1):
         built = compile_shard(experiment, baseline, selection, 0, cores, Clock())
-        ran = run_generation(experiment, baseline, selection, [built], Clock())
+        ran = run_generation(experiment, baseline, selection, [built], Clock(), cores)
         tables.append(query_fitness(experiment, baseline, ran, generation, Clock()))
         selection = select(experiment, baseline, selection, tables[-1], Clock())
         discard_losers(selection, ran, baseline)

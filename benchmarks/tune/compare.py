@@ -2,7 +2,7 @@
 
     python benchmarks/tune/compare.py [PROGRAM...]
 
-Each is linked at five placements that no search or confirmation has seen, besides its own.
+Each is linked at eleven placements that no search or confirmation has seen, besides its own.
 """
 
 import math
@@ -23,7 +23,7 @@ from harness import RESULTS, benchmark_subjects, workshop
 
 ROUNDS = 36
 FIXED = {"recipe": {"flags": ["-O3", "-flto"], "pgo": True}}
-FRESH_PADDING = [592, 1440, 2224, 3008, 3792]
+FRESH_PADDING = [each + 160 for each in placing.PADDING]
 
 
 def remeasure(name, subject):
@@ -31,7 +31,10 @@ def remeasure(name, subject):
         path.stem: read_json(path) for path in sorted((RESULTS / name).glob("*.json"))
     }
     recipes = {tool: Recipe(**answer["recipe"]) for tool, answer in answers.items()}
-    with workshop(subject) as (_, maker, bench), ThreadPoolExecutor(maker.threads) as pool:
+    with (
+        workshop(subject, "24 builds") as (_, maker, bench),
+        ThreadPoolExecutor(maker.threads) as pool,
+    ):
         (shipper,) = maker.shippers(bench)
 
         def shipped(recipe):

@@ -50,7 +50,7 @@ def benchmark_subjects(names=()):
 def workshop(subject, budget="12 builds"):
     """An experiment, its maker and its bench, in a work folder that does not last.
 
-    With the default budget, a candidate has one layout and a shipped build has six.
+    With the default budget, a candidate is linked once.
     """
     entry = {"subject": subject.model_dump(mode="json", exclude_defaults=True), "budget": budget}
     with scratch() as folder, chdir(folder):

@@ -8,9 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from burnish.files import read_json
 from burnish.process.launcher import Launcher
-from support import write
-from tuning import c_program, tune
+from burnish.tune.budget import Clock
+from burnish.tune.stages.baseline import establish
+from burnish.tune.stages.compile import compile_shard
+from support import shell, write
+from tuning import c_program, experiment_of, exported, tune
 
 #: What each flag does to the time of a run. Any other does nothing, not even to the binary.
 EFFECTS = {"-O3": 0.9, "-funroll-loops": 0.8, "-fweb": 0.999, "-ftracer": 1.2}
@@ -122,3 +126,31 @@ def test_after_an_edit_the_search_starts_from_the_last_winner(clock):
     again = tune_for("300s", body='puts("edited");')
     assert list(again["trials"][0].recipe.flags) == winner == ["-O3", "-funroll-loops"]
     assert tune_for("1s", seed=1)["trials"][0].recipe.flags == ("-O3",)
+
+
+def test_a_flag_that_makes_the_compiler_crawl_does_not_use_up_the_search():
+    compiler = write(
+        "crawling-gcc",
+        '#!/bin/sh\ncase "$*" in *program.c*-fweb*) sleep 600;; esac\nexec gcc "$@"\n',
+    )
+    compiler.chmod(0o755)
+    subject = {"sources": c_program('puts("done");'), "compiler": str(compiler.resolve())}
+    space = {"only": "-O1 -O2 -O3 -fweb", "pgo": False}
+    experiment = experiment_of(
+        subject, budget={"time": "1h", "builds": 5}, generations=1, space=space
+    )
+    baseline, selection = establish(experiment, 1, Clock())
+    built = compile_shard(experiment, baseline, selection, 0, 1, Clock())
+    failures = {each.recipe.flags[-1]: each.program.failure for each in built.candidates}
+    assert failures.pop("-fweb").reason == "slow to compile" and not any(failures.values())
+
+
+def test_the_first_recipe_is_confirmed_at_once_and_runs_beside_the_winner(clock, capsys):
+    summary = tune_for("300s", offers=False)
+    (path,) = Path("results/tune/it").glob("*/first/summary.json")
+    first = read_json(path)
+    assert first["verdict"] == "improved" and first["best"]["flags"] == ["-O3"]
+    assert "first gain of 1.11×" in capsys.readouterr().err
+    assert summary["best"]["ratio"] > 1.3
+    exported(".", which="first")
+    assert shell("./program 2>&1") == "takes 0.090000done\n"

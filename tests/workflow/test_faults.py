@@ -15,6 +15,7 @@ import pytest
 
 from burnish.errors import BurnishError
 from burnish.files import file_digest, work_folder_id
+from services import wait_until
 from support import BUSY, EXAMPLES, burnish, shell, summary_of, write, write_config
 from tuning import as_candidate, bench_of
 
@@ -50,13 +51,6 @@ def start(command):
         stderr=subprocess.STDOUT,
         text=True,
     )
-
-
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def leftovers():
@@ -95,7 +89,7 @@ def test_kill_9_at_30_random_moments(chain):
                 source = "busy.c" if chain == "tune" else "tests.txt"
                 write(source, Path(source).read_text() + "\n" + ("" if chain == "tune" else "a"))
                 continue
-            time.sleep(chance.expovariate(1 / 0.9))
+            time.sleep(chance.expovariate(1 / 0.5))
             with suppress(ProcessLookupError):
                 chance.choice([os.kill, os.killpg])(process.pid, signal.SIGKILL)
         wait_until(lambda: not leftovers(), seconds=10)
@@ -119,6 +113,18 @@ def test_ctrl_c_leaves_the_best_so_far_and_a_second_run_is_refused():
     )
     assert not list(Path(tempfile.gettempdir()).glob(f"burnish-{work_folder_id()}-*"))
     assert_finishes_cleanly()
+
+
+def test_a_run_that_is_stopped_early_leaves_a_confirmed_gain_to_export():
+    write("busy.c", BUSY)
+    write_config(tune={"a": {"subject": {"sources": "busy.c", "flags": "-O0"}, "budget": "1m"}})
+    with start(BURNISH) as process:
+        wait_until(lambda: any(Path("results/tune/a").glob("*/generations/2/compile-0.log")))
+        os.killpg(process.pid, signal.SIGINT)
+        said = process.stdout.read()
+    assert "To ship it: burnish export a --which first" in said
+    assert "was confirmed as" in burnish("export", "a", "--which", "first").stdout
+    assert "Training" in shell("tuned/build 2>&1") and Path("busy").exists()
 
 
 needs_root = pytest.mark.skipif(os.getuid() != 0, reason="needs root, to mount a small disk")

@@ -19,7 +19,7 @@ from burnish.cli.work_folder import CONFIG, command_in, read_config, shown
 from burnish.cli.workflow import run_snakemake
 from burnish.config import Config
 from burnish.errors import BurnishError
-from burnish.files import read_text
+from burnish.files import read_json, read_text
 from burnish.tune import describe
 from burnish.tune.export.origin import staleness
 
@@ -136,6 +136,11 @@ def follow(work_folder: Path, config: Config, arguments: Sequence[str]) -> None:
             name, note = found
             flags = f"{note['compiler']} {shlex.join(note['flags'])}{', with PGO' * note['pgo']}"
             print(f"tune {name}: best so far, not confirmed, {note['ratio']:.3f}×: {flags}")
+            if (
+                first := work_folder / "results/tune" / name / note["run"] / "first/summary.json"
+            ).exists():
+                command = command_in(work_folder, "export", name, "--which", "first")
+                print(f"Confirmed: {read_json(first)['best']['ratio']:.3f}×. To ship it: {command}")
         raise
     if not output.total:
         print("Nothing to be done: the results are up to date.", file=sys.stderr)

@@ -48,7 +48,8 @@ class Judge:
 
     @property
     def layouts(self) -> int:
-        return 1 + max(build.moves for build in self.race.bench.baseline.builds)
+        moves = max(build.moves for build in self.race.bench.baseline.builds)
+        return min(1 + moves, self.race.count)
 
     def parts(self, program: Program) -> dict[str, Comparison]:
         """For a program that prints several timings: how much better than the baseline each is."""

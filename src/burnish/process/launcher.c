@@ -263,7 +263,7 @@ static const char *supervise(const struct request *request, int pid, FILE *sampl
         if (left <= 0) return "timeout";
         long sampled = hotspots ? ftell(hotspots) : 0;
         double resident = request->memory || hotspots ? survey(getpid()) : 0;
-        if (hotspots && ftell(hotspots) == sampled) fputs("0 [waiting]\n", hotspots);
+        if (hotspots && ftell(hotspots) == sampled) fputs("0 0 0 [waiting]\n", hotspots);
         if (request->memory && resident > request->memory) return "memory";
     }
 }

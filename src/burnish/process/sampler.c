@@ -41,18 +41,28 @@ static unsigned long instruction_of(int thread) {
     return address;
 }
 
-/* If the thread is running, appends the line `offset path`: the place in a file that its instruction
- * was loaded from. */
+/* 0 where the kernel keeps no such account. */
+static unsigned long long nanoseconds_run_by(int thread) {
+    unsigned long long run = 0;
+    FILE *account = open_of_thread(thread, thread, "schedstat");
+    if (account && fscanf(account, "%llu", &run) != 1) run = 0;
+    if (account) fclose(account);
+    return run;
+}
+
+/* If the thread is running, appends the line `thread nanoseconds offset path`: how long it has run,
+ * and the place in a file that its instruction was loaded from. */
 static void sample_thread(int thread, FILE *to) {
     if (!is_running(thread)) return;
     unsigned long address = instruction_of(thread), start, end, offset;
-    if (!address) fputs("0 [kernel]\n", to);
+    unsigned long long run = nanoseconds_run_by(thread);
+    if (!address) fprintf(to, "%d %llu 0 [kernel]\n", thread, run);
     FILE *maps = address ? open_of_thread(thread, thread, "maps") : NULL;
     char line[PATH_MAX + 128];
     for (int path; maps && fgets(line, sizeof line, maps);)
         if (sscanf(line, "%lx-%lx %*s %lx %*s %*s %n", &start, &end, &offset, &path) == 3 &&
             start <= address && address < end) {
-            fprintf(to, "%lu %s", address - start + offset, line[path] ? line + path : "\n");
+            fprintf(to, "%d %llu %lu %s", thread, run, address - start + offset, line[path] ? line + path : "\n");
             break;
         }
     if (maps) fclose(maps);

@@ -100,8 +100,9 @@ def _run(
         runpy.run_path(script, run_name="__main__")
         sys.stdout.flush()
         job.sendall(SUCCEEDED)
-    except SystemExit:
-        pass  # It has said why it failed.
+    except SystemExit as stop:
+        if isinstance(stop.code, str):
+            print(stop.code, file=sys.stderr)
     except BaseException:
         traceback.print_exc()
     finally:

@@ -7,9 +7,8 @@ from pathlib import Path
 from burnish.files import copy_file
 from burnish.toolchain.recipe import Build
 
-#: Bytes, chosen so that the first three give each other alignment within a cache line, and all lie
-#: far apart in a page.
-PADDING = [336, 1120, 2672, 1920, 3408]
+#: Bytes. Each is 16 further into a cache line than the one before, and together they span a page.
+PADDING = [336 * step for step in range(1, 12)]
 MOST_MOVES = len(PADDING)
 
 

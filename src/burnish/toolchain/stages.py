@@ -19,6 +19,7 @@ from burnish.toolchain.recipe import Recipe
 SUPPORT = Path(__file__).with_name("support")
 #: Among a recipe's `libs`, it has compiler.sh compile heap.c and link that in.
 HEAP_SETTINGS = "-l:burnish-heap.o"
+_LTO = ("-flto", "-ffat-lto-objects")
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,9 @@ def stages_of(
         variables["BURNISH_ONLY"] = "/".join(["", *(Path(name).name for name in recipe.only), ""])
 
     def building(profiling: Iterable[str] = (), records: bool = False) -> Building:
-        words = " ".join([_words(flags), *(f'"{flag}"' for flag in profiling)]).strip()
+        # A profile is taken before LTO has any effect, and with it that build would take twice as long.
+        own = [flag for flag in flags if not (records and flag in _LTO)]
+        words = " ".join([_words(own), *(f'"{flag}"' for flag in profiling)]).strip()
         return Building(recipe, variables | {"BURNISH_FLAGS": words}, records)
 
     if not recipe.pgo:

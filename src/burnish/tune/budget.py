@@ -23,16 +23,18 @@ _FEW_CANDIDATES, _AMPLE_CANDIDATES = 16, 150
 _USUAL_FINALISTS = 3
 _CONFIRM_SHARE = 0.08
 #: Of a budget of builds, and of one in time.
-_MINIMISE_SHARE, _TRIM_SHARE = 0.22, 0.16
+_MINIMISE_SHARE, _TRIM_SHARE = 0.22, 0.12
 _REDUCE_SHARE = 0.05
 #: Fewer layouts than four would give too wide an interval to be of use.
 _LEAST_MOVES = 3
 #: For trying the offers, and for building those that gain as they would ship.
-_OFFERS_SHARE, _SHIPPED_OFFERS_SHARE = 0.09, 0.12
+_OFFERS_SHARE, _SHIPPED_OFFERS_SHARE = 0.08, 0.2
 #: All that gain together, and the best alone.
 _USUAL_OFFERS = 2
 #: The winner's two, if it has PGO, and that of the best without.
 _FINALISTS_BUILDS = 3
+#: The most that building the first recipe as it would ship may take, in a run long enough to stop.
+_FIRST_SHARE, _WORTH_STOPPING_S = 0.12, 60
 _MOST_RESERVED = 0.55
 
 
@@ -46,7 +48,7 @@ def fitting_seconds(baseline: Baseline, progress: Progress) -> float:
     candidate_s = 2 * (progress.build_s / progress.threads + progress.measure_s)
     fixed_s = (
         progress.spent_s
-        + _shipping_s(baseline, progress, _FINALISTS_BUILDS)
+        + _shipping_s(baseline, progress, _FINALISTS_BUILDS + 2)
         + LEAST_CONFIRM_ROUNDS * _USUAL_FINALISTS * baseline.run_s
     )
     seconds = max(
@@ -143,6 +145,18 @@ class BudgetLeft:
         return self._confirm_s(offers) + self._rebuilding_s(offers) + 2 * JOB_S + REPORTING_S
 
     @property
+    def confirms_first(self) -> bool:
+        """Whether the first recipe is confirmed before the search goes on."""
+        experiment, pgo_s = self.experiment, _shipping_s(self.baseline, self.selection.progress, 2)
+        return (
+            experiment.search.opens_with_levers
+            and experiment.settings.is_for_speed_alone
+            and not experiment.is_brief
+            and self.total_s >= _WORTH_STOPPING_S
+            and (experiment.has_default_budget or pgo_s <= _FIRST_SHARE * self.total_s)
+        )
+
+    @property
     def shipped_offers(self) -> int:
         """How many there is time kept for."""
         most = min(_USUAL_OFFERS, len(self.experiment.tries(self.baseline.offers)))
@@ -167,17 +181,17 @@ class BudgetLeft:
     def _minimise_s(self) -> float:
         """Trimming takes up to two builds for each of the leader's flags."""
         leaders = self.selection.leaders
-        builds = min(50, 6 + 2 * len(leaders[0].recipe.flags)) if leaders else 50
+        builds = min(50, 4 + 2 * len(leaders[0].recipe.flags)) if leaders else 50
         seconds = min(_TRIM_SHARE * self.total_s, builds * self.candidate_s)
         return seconds if self.experiment.settings.minimise else 0
 
     @property
     def search_left_s(self) -> float:
-        wanted = (
-            self.closing_s(self.shipped_offers) + self.offers_s + self.reduce_s + self._minimise_s
-        )
-        # All but the closing make do with less, and there is nothing to trim without a search.
-        reserve = max(self.closing_s(0), min(wanted, _MOST_RESERVED * self.total_s))
+        # Often only one offer gains. If more do, the trimming makes room for them.
+        closing_s = self.closing_s(min(1, self.shipped_offers))
+        wanted = closing_s + self.offers_s + self.reduce_s + self._minimise_s
+        # The rest make do with less, and there is nothing to trim without a search.
+        reserve = max(closing_s + self.offers_s, min(wanted, _MOST_RESERVED * self.total_s))
         return self.total_s - reserve - JOB_S - self.selection.progress.spent_s
 
     @property

@@ -208,7 +208,7 @@ def _generations(budget: Budget, folder: Path) -> int:
     Each costs a few jobs' start-up and each lets the search learn, so their number and their length
     both grow as the root of the budget. A budget that was raised always adds at least one.
     """
-    amounts = [amount for amount in [budget.time and budget.time / 3, budget.builds] if amount]
+    amounts = [amount for amount in [budget.time and budget.time / 5, budget.builds] if amount]
     if not amounts:
         return PAPER_GENERATIONS
     count = min(math.ceil(math.sqrt(min(amounts))), MAX_GENERATIONS)

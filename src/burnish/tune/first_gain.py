@@ -1,34 +1,21 @@
 """Confirms the search's first recipe at once, so that a run which is stopped early leaves a gain."""
 
-import math
 import time
-from collections.abc import Sequence
 
 from burnish.files import write_json
 from burnish.jobs import note
 from burnish.measure.bench import Program
 from burnish.toolchain.recipe import Recipe
-from burnish.tune.budget import Clock, seconds_for
+from burnish.tune.budget import Clock
 from burnish.tune.experiment import Experiment
 from burnish.tune.programs import ProgramMaker, open_bench
 from burnish.tune.records import FIRST_BUILD, Baseline, Finalists, FirstBuild
 
-#: No one stops a shorter run, and it could not spare the builds.
-_LEAST_S = 60
-
 
 def ship_first(
-    experiment: Experiment, baseline: Baseline, maker: ProgramMaker, first: Sequence[Recipe]
+    experiment: Experiment, baseline: Baseline, maker: ProgramMaker, recipe: Recipe
 ) -> None:
     """Builds it as the exported script will, which also shows how long the finalists will take."""
-    if (
-        not first
-        or not (experiment.search.opens_with_levers and experiment.settings.is_for_speed_alone)
-        or experiment.is_brief
-        or (seconds_for(experiment, baseline) or math.inf) < _LEAST_S
-    ):
-        return
-    recipe = first[0].but(only=None)
     with open_bench(experiment, baseline.program) as bench:
         shippers = maker.shippers(bench)
     began = time.monotonic()

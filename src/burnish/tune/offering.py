@@ -16,7 +16,7 @@ def gaining_offers(heats: Heats, leader: Recipe, offers: Sequence[Offer]) -> lis
     # Time may run out, and those that change only the link need no new profile.
     in_turn = sorted(offers, key=lambda each: (not each.libs, bool(each.space)))
     tried = {offer.applied_to(leader): offer for offer in in_turn}
-    heats.race([leader, *tried], share=0.8)
+    heats.race([leader, *tried], share=0.6)
     best_of_kind: dict[str, Offer] = {}
     for recipe in sorted(tried, key=lambda each: heats.loss(each, leader)):
         if heats.loss(recipe, leader) < -_WORTH_ITS_COST:

@@ -139,7 +139,7 @@ class ProgramMaker:
         recipes: Sequence[Recipe],
         last_start: float = math.inf,
         most: float = math.inf,
-        other_work: Callable[[], object] = lambda: None,
+        other_work: Callable[[], object] | None = None,
     ) -> list[Candidate]:
         """Builds in order, on every core, until `last_start` passes or `most` have been compiled.
 
@@ -177,7 +177,7 @@ class ProgramMaker:
                         self._set_patience()
 
         with ThreadPoolExecutor(self.threads) as pool:
-            other = pool.submit(other_work)
+            other = pool.submit(other_work or (lambda: None))
             candidates = list(filter(None, pool.map(build_in_turn, recipes)))
         other.result()
         return candidates

@@ -12,6 +12,7 @@ from burnish.measure.hotspots import TimeSpent
 from burnish.measure.race import Race
 from burnish.toolchain.elf import is_elf
 from burnish.toolchain.flags.space import FlagSpace
+from burnish.toolchain.project.recording import Recording
 from burnish.toolchain.promises import interface_of
 from burnish.toolchain.recipe import Failed, Failure, Recipe
 from burnish.tune.export.shipping import Shipper
@@ -23,10 +24,12 @@ _CLOCK = re.compile(
 _ALIKE = 0.02
 
 
-def second_builds(maker: ProgramMaker, bench: Bench, first_ended: float) -> list[Shipper]:
-    """Builds and tests the baseline again, and holds its output to the first build's."""
+def second_builds(maker: ProgramMaker, bench: Bench, firsts: list[Recording]) -> list[Shipper]:
+    """Builds and tests a project's baseline again, and holds its output to the first build's."""
+    if not firsts:
+        return []
     # A time that the build writes into the program should differ now, and not first in the search.
-    time.sleep(max(0, first_ended + 1 - time.time()))
+    time.sleep(max(0, max(each.ended for each in firsts) + 1 - time.time()))
     shippers = maker.shippers(bench)
     try:
         bench.measure(Program(builds=[each.baseline for each in shippers]))

@@ -20,7 +20,7 @@ def declare(command: ArgumentParser) -> None:
         "--which",
         default="best",
         metavar="BUILD",
-        help="best (default), without_pgo, per_file, or an offer's name",
+        help="best (default), without_pgo, per_file, first, or an offer's name",
     )
     declare_directory(command)
 
@@ -29,11 +29,12 @@ def run(options: Namespace) -> None:
     from burnish.tune.describe import gain
     from burnish.tune.export.delivering import deliver
     from burnish.tune.export.origin import ORIGIN, Origin, staleness
-    from burnish.tune.export.results import confirmed, home_of
+    from burnish.tune.export.results import confirmed, first_home_of, home_of
 
     work_folder = find_work_folder(options)
-    home = home_of(work_folder, options.name)
-    summary, build = confirmed(home, options.which)
+    is_first = options.which == "first"
+    home = (first_home_of if is_first else home_of)(work_folder, options.name)
+    summary, build = confirmed(home, "best" if is_first else options.which)
     root = (work_folder / Origin.load((home / build["export"]).with_name(ORIGIN)).root).resolve()
     if not (options.to or root.is_dir()):
         raise BurnishError(f"the project is no longer at {root}; give a folder with --to")
@@ -44,10 +45,9 @@ def run(options: Namespace) -> None:
         print(f"Their build was confirmed as {gain(build, summary)}.")
     else:
         print("No gain was confirmed, so they make the untuned build.")
-    if stale := staleness(home):
-        print(
-            f"But {stale}; `{command_in(work_folder, 'check', home.name)}` says whether it still holds."
-        )
+    if stale := staleness(home, work_folder):
+        words = ["run"] if is_first else ["check", home.name]
+        print(f"But {stale}; `{command_in(work_folder, *words)}` says whether it still holds.")
     script = folder.resolve() / "build"
     near = os.path.relpath(script, root)
     typed = ("./" * ("/" not in near) + near) if script.is_relative_to(root) else str(script)

@@ -18,7 +18,7 @@ from burnish.toolchain.recipe import Build
 KERNEL, WAITING = "the kernel", "waiting"
 
 #: The hot files are the fewest that hold this share of the time in the program's own code.
-_COVERED = 0.96
+_COVERED = 0.9
 _WANTED_SAMPLES = 1000
 _LEAST_SAMPLES = 100
 _MOST_ROUNDS = 40
@@ -44,7 +44,7 @@ class TimeSpent(Record):
 
 
 def time_spent(builder: Builder, build: Build, sandbox: Sandbox) -> TimeSpent:
-    samples, (user, kernel, waiting) = _sample(builder, build, sandbox)
+    samples, count, (user, kernel, waiting) = _sample(builder, build, sandbox)
     placed = build.placement.files if build.placement else {}
     own = {
         Path(placed.get(str(file.relative_to(build.folder)), file)).name: file
@@ -84,7 +84,7 @@ def time_spent(builder: Builder, build: Build, sandbox: Sandbox) -> TimeSpent:
         out_of_reach=largest_first(outside),
         in_libraries={module: largest_first(each) for module, each in in_libraries.items()},
         allocating=allocating,
-        samples=total,
+        samples=count,
         stacks=list(stacks.items()),
     )
 
@@ -115,8 +115,8 @@ def hot_sources(builder: Builder, spent: TimeSpent) -> dict[str, float]:
 
 def _sample(
     builder: Builder, build: Build, sandbox: Sandbox
-) -> tuple[Counter[tuple[int, str]], list[float]]:
-    """How often each place in each file was running; and the shares of user time, kernel time and waiting."""
+) -> tuple[Counter[tuple[int, str]], int, list[float]]:
+    """How long each place in each file ran; how many samples say so; the shares of user, kernel, waiting."""
     log, subject = sandbox.folder / "hotspots", builder.subject
     log.write_text("")
     log.chmod(0o666)  # A container's user writes it.
@@ -131,14 +131,17 @@ def _sample(
         lines = log.read_text(errors="surrogateescape").splitlines()
         if len(lines) >= _WANTED_SAMPLES or wall_s > _MOST_SECONDS:
             break
-    places = Counter(
-        (int(offset), path) for offset, _, path in (line.partition(" ") for line in lines)
-    )
-    waiting = places.pop((0, "[waiting]"), 0) / max(len(lines), 1)
+    places, count, reached = Counter[tuple[int, str]](), 0, dict[str, int]()
+    for thread, run_ns, offset, path in (line.split(" ", 3) for line in lines):
+        # On a busy machine samples come in bursts, so each stands for what ran since the one before.
+        since_ns, reached[thread] = int(run_ns) - reached.get(thread, 0), int(run_ns)
+        if path not in ("[waiting]", "[kernel]"):
+            places[int(offset), path] += max(since_ns, 1)
+            count += 1
+    waiting = sum(line.endswith(" [waiting]") for line in lines) / max(len(lines), 1)
     # Page faults are the kernel's work too, and only its own accounts show those.
     kernel = (1 - waiting) * system_s / max(cpu_s, 1e-9)
-    del places[0, "[kernel]"]
-    return places, [1 - waiting - kernel, kernel, waiting]
+    return places, count, [1 - waiting - kernel, kernel, waiting]
 
 
 def _table(file: Path) -> list[Function]:

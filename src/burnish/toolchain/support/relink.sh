@@ -30,8 +30,8 @@ link_moved() {
   case $* in *-dependency-file*) set -- "$@" --dependency-file=/dev/null ;; esac
   for bytes in $BURNISH_PADDING; do
     mkdir -p "$BURNISH_PLACED/$bytes"
-    # -u keeps the padding where unused code is dropped.
-    "$BURNISH_LINKER" -u burnish_padding "$kept/$bytes.o" "$@" \
+    # -u keeps the padding where unused code is dropped, and -S leaves out debug information.
+    "$BURNISH_LINKER" -u burnish_padding "$kept/$bytes.o" "$@" -S \
       -o "$BURNISH_PLACED/$bytes/$BURNISH_PRODUCT" >/dev/null 2>&1 || return
   done
 }

@@ -40,10 +40,11 @@ class Origin(Record):
         return edited + sorted(set(present) - {*self.files, *self.made})
 
 
-def staleness(home: Path) -> str:
-    """In words, or empty. `home` is results/tune/NAME."""
+def staleness(home: Path, work_folder: Path | None = None) -> str:
+    """In words, or empty. `home` has best/, and is results/tune/NAME unless the work folder is given."""
+    work_folder = work_folder or home.resolve().parents[2]
     path = home / "best" / ORIGIN
-    edits = Origin.load(path).edits(home.resolve().parents[2]) if path.exists() else []
+    edits = Origin.load(path).edits(work_folder) if path.exists() else []
     if not edits:
         return ""
     others = f" and {len(edits) - 1} more" * (len(edits) > 1)

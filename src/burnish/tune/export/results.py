@@ -23,6 +23,22 @@ def home_of(work_folder: Path, name: str | None) -> Path:
     return folder / name
 
 
+def first_home_of(work_folder: Path, name: str | None) -> Path:
+    """The like of it for the recipe that the latest search confirmed at its start."""
+    folder = work_folder / "results/tune"
+    found = [
+        path.parent
+        for path in folder.glob("*/*/first/summary.json")
+        if name in (None, path.parents[2].name)
+    ]
+    if len(names := sorted({each.parents[1].name for each in found})) > 1:
+        raise BurnishError(f"{folder} has several experiments; name one of {', '.join(names)}")
+    if not found:
+        called = f" called '{name}'" * bool(name)
+        raise BurnishError(f"{folder}: no `tune`{called} has confirmed a first gain there")
+    return max(found, key=lambda each: (each / "summary.json").stat().st_mtime)
+
+
 def confirmed(home: Path, which: str) -> tuple[Json, Json]:
     """The summary, and the build in it that is called `which`."""
     summary = read_json(home / "summary.json")

@@ -24,7 +24,7 @@ def offers(ground: Ground) -> list[Offer]:
     glibc = Offer(
         name="allocator",
         title="glibc's malloc with huge pages",
-        cost="may use more memory, which it gives back late",
+        cost="may use more memory and give it back late",
         libs=(HEAP_SETTINGS,),
         is_suggested=is_suggested,
     )

@@ -55,26 +55,25 @@ def establish(experiment: Experiment, threads: int, clock: Clock) -> tuple[Basel
                 if _can_sample(maker)
                 else TimeSpent()
             )
-            hot = hot_sources(first, spent) if _has_cold_files(experiment, maker) else {}
-            notes = _said(
-                [*about_the_time(spent), *about_the_build(experiment, first, spaces[0], hot)]
-            )
+            # The build by script has its serial steps, and what follows needs no quiet machine.
+            with ThreadPoolExecutor(1) as pool:
+                began = time.monotonic()
+                building = pool.submit(second_builds, maker, bench, projects)
+                hot = hot_sources(first, spent) if _has_cold_files(experiment, maker) else {}
+                notes = _said(
+                    [*about_the_time(spent), *about_the_build(experiment, first, spaces[0], hot)]
+                )
+                build_s = sum(builder.typical_s(tuple(hot) or None) for builder in maker.builders)
+                offers = offers_for(experiment, first, program, spent)
+                shippers = building.result()
+            shipping_s = time.monotonic() - began
             if spent.samples and experiment.settings.objectives[0] in ("time", "cpu"):
                 require_fixed_work(maker, bench, spent, tuple(hot) or None)
-            began = time.monotonic()
-            shippers = (
-                second_builds(maker, bench, max(each.ended for each in projects))
-                if projects
-                else []
-            )
-            shipping_s = time.monotonic() - began
         in_lanes = _runs_in_lanes(experiment, program, threads)
         for shipper in shippers:
             spaces[0], found = passing_tests(shipper, spaces[0])
             notes += _said(found)
-        offers = offers_for(experiment, first, program, spent)
         notes += _said(allocator.advice(spent, offers) if experiment.settings.offers else [])
-        build_s = sum(builder.typical_s(tuple(hot) or None) for builder in maker.builders)
     baseline = Baseline(
         machine=machine_type(),
         program=program,

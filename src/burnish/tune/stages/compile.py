@@ -38,8 +38,11 @@ def compile_shard(
             maker.refuse_stragglers([] if is_first else [build_s])
         last_start = time.monotonic() + budget.compile_s - build_s / 2
         own = selection.population[shard::shards]
-        first = own[:1] * (is_first and shard == 0)
-        shipping = partial(ship_first, experiment, baseline, maker, first)
+        shipping = (
+            partial(ship_first, experiment, baseline, maker, own[0].but(only=None))
+            if is_first and shard == 0 and budget.confirms_first and own
+            else None
+        )
         candidates = maker.build_many(own, last_start, most, shipping)
     return Built(
         candidates=candidates,

@@ -44,7 +44,7 @@ def choose_finalists(
         )
         heats_until = partial(Heats, experiment, baseline, maker, lanes, progress.build_s)
         builds_left = (experiment.budget.builds or math.inf) - progress.builds
-        heats = heats_until(deadline(budget.shipped_offers) - budget.offers_s, builds_left)
+        heats = heats_until(deadline(0) - budget.offers_s, builds_left)
         trimmer = Trimmer(heats, selection.expected_gains)
         ratios = _hopefuls(experiment, selection, heats)
         ranked = trimmer.ranked(list(ratios))
