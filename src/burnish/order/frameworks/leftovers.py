@@ -6,7 +6,7 @@ in that time looks the same, so a copy is kept of each.
 
 import os
 import stat
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cache
 
@@ -19,6 +19,8 @@ from burnish.order.frameworks.suite import Target
 _TEMPORARY = ["/tmp", "/var/tmp", "/dev/shm"]
 #: Nobody saves more from an editor.
 _LARGEST_COPY = 16 << 20
+#: A test may run at the top of a vast tree.
+_MOST_ENTRIES = 10_000
 
 
 def adopt_leftovers(target: Target, working_folders: Collection[str], since_ns: int) -> None:
@@ -46,7 +48,14 @@ def adopt_leftovers(target: Target, working_folders: Collection[str], since_ns: 
         if is_during_run(_changed_ns(path))
         and not any(is_within(each, path) for each in [target.root, *folders])
     ]
-    found = passing([*folders, *new_in_temporary, *before], is_output, is_closed)
+    near = _nearest(folders, is_closed)
+
+    def is_worth_entering(path: str) -> bool:
+        return is_closed(path) and (
+            path in near or path in before or is_during_run(_changed_ns(path))
+        )
+
+    found = passing([*folders, *new_in_temporary, *before], is_output, is_worth_entering)
     in_sources = {path for path in found if any(is_within(path, each) for each in folders)}
     tracked = {path for folder in folders if in_sources for path in _tracked(folder)}
 
@@ -56,6 +65,21 @@ def adopt_leftovers(target: Target, working_folders: Collection[str], since_ns: 
         return path not in in_sources or _is_safe_to_lose(path, status, target.state)
 
     own(target.state, passing(found, may_be_adopted))
+
+
+def _nearest(tops: Collection[str], enters: Callable[[str], bool]) -> set[str]:
+    """Folders at or below those, level by level, for as long as that is quick."""
+    folders, entries = list(tops), 0
+    for done, folder in enumerate(folders):
+        if entries > _MOST_ENTRIES:
+            return {*tops, *folders[:done]}
+        with suppress(OSError):
+            below = list(os.scandir(folder))
+            entries += len(below)
+            folders += filter(
+                enters, (each.path for each in below if each.is_dir(follow_symlinks=False))
+            )
+    return set(folders)
 
 
 def _entries(folder: str) -> list[str]:
