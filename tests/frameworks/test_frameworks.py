@@ -12,9 +12,9 @@ from support import burnish, needs, write
 pytestmark = needs("cmake", "ninja", "g++")
 
 
-def shared(build, *args):
+def shared(build):
     """The names of the tests that passed in a shared process, for which no output is kept."""
-    by_burnish(build, *args)
+    by_burnish(build, "-j1")  # More cores would split the tests by their times.
     with open("burnish.xml") as file:  # noqa: PTH123
         return set(re.findall(r'name="([^"]*)"[^>]*status="run"><system-out></', file.read()))
 
@@ -112,8 +112,8 @@ CASES = """
     "lists",
     [
         pytest.param(
-            CASES(package="Catch2", where="", module="Catch", libraries="", definitions="FRAMEWORK=<catch2/catch.hpp> CATCH_CONFIG_MAIN"),
-            marks=needs("/usr/include/catch2/catch.hpp"), id="Catch2 2",
+            CASES(package="Catch2", where="", module="Catch", libraries="Catch2::Catch2WithMain", definitions="FRAMEWORK=<catch2/catch.hpp>"),
+            marks=needs("/usr/lib/libCatch2WithMain.a"), id="Catch2 2",
         ),
         pytest.param(
             CASES(package="Catch2", where=f"PATHS {CATCH2_3} NO_DEFAULT_PATH", module="Catch", libraries=f"Catch2::Catch2WithMain -L{CATCH2_3}/lib", definitions="FRAMEWORK=<catch2/catch_test_macros.hpp>"),

@@ -235,7 +235,7 @@ def test_a_suite_that_fails_alike_is_refused_until_the_cause_is_mended():
         '#include <stdio.h>\nint main(void) { return fopen("data", "r") ? 0 : (perror("data"), 1); }',
     )
     write("tests.txt", "a\nb")
-    command = "order", "p.c", "--tests", "tests.txt"
+    command = "order", "p.c", "--tests", "tests.txt", "--random-orders", 0
     refused = burnish(*command, check=False, user=USERS["no-namespaces"])
     assert refused.returncode and "every test ends alike" in refused.stdout
     assert "data: No such file" in refused.stdout
