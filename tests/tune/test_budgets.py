@@ -10,6 +10,7 @@ import pytest
 
 from burnish.files import read_json
 from burnish.process.launcher import Launcher
+from burnish.toolchain import placing
 from burnish.tune.budget import Clock
 from burnish.tune.stages.baseline import establish
 from burnish.tune.stages.compile import compile_shard
@@ -52,6 +53,8 @@ def clock(monkeypatch):
     clock, run = FakeClock(), Launcher.run
     monkeypatch.setattr(time, "monotonic", lambda: clock.now)
     monkeypatch.setattr(Launcher, "run", lambda self, it: clock.charged(it, run(self, it)))
+    # These programs take as long wherever their code lies.
+    monkeypatch.setattr(placing, "PADDING", [])
     return clock
 
 

@@ -58,7 +58,13 @@ def test_all_four_experiments_on_the_real_engine_and_server():
         "NS-II",
         "NSGA-II",
     }
-    assert Path("results/report.html").read_text().count("<svg") == 4
+    assert Path("results/report.html").read_text().count("<svg") == 5
+    curve = [
+        row for row in table("rq1", "progress") if (row["metric"], row["method"]) == ("S", "NS")
+    ]
+    chosen = next(row for row in table("rq1", "data") if row["method"] == "NS")
+    assert [row["evaluations"] for row in curve] == ["1", "2"]
+    assert float(curve[0]["best"]) <= float(curve[1]["best"]) == float(chosen["claimed"])
 
 
 def test_the_papers_preset_has_all_its_generations():

@@ -97,6 +97,7 @@ class DockerSandbox(Sandbox):
     def close(self) -> None:
         for candidate, _ in list(self._running):
             self.release(candidate)
+        super().close()
 
 
 def _limits(settings: Docker, memory: int, facts: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from burnish.config.tune import Objective
 from burnish.measure.bench import Bench, Program, Reading
-from burnish.measure.costs import as_cost, round_values
+from burnish.measure.costs import Values, as_cost, round_values
 from burnish.measure.monitor import Usage
 from burnish.measure.rounds import Rounds
 from burnish.measure.statistics import Floats, standard_error
@@ -32,6 +32,7 @@ class Race(Rounds[list[Reading]]):
         measurers = {name: partial(self._measure, each) for name, each in by_digest.items()}
         super().__init__(measurers, seed=first_layout)
         self.bench, self.noise, self._first_layout = bench, noise, first_layout
+        self._values: dict[str, list[Values]] = {}
         #: What each used during that first run, by workload.
         self.usage: dict[str, list[list[Usage]]] = {}
         for digest, program in by_digest.items():
@@ -59,8 +60,10 @@ class Race(Rounds[list[Reading]]):
     def costs(self, digest: str, objective: Objective) -> Floats:
         """One for each round that the program ran in."""
         subjects = [case.subject for case in self.bench.cases]
-        values = (round_values(readings)[objective] for readings in self.rounds[digest])
-        return np.array([as_cost(objective, value, subjects) for value in values])
+        # Every round asks for all the earlier ones again.
+        known = self._values.setdefault(digest, [])
+        known += map(round_values, self.rounds[digest][len(known) :])
+        return np.array([as_cost(objective, each[objective], subjects) for each in known])
 
     def gains(self, digest: str, over: str, objective: Objective) -> Floats:
         """Log ratios, for the rounds that both ran in."""

@@ -6,7 +6,7 @@ import shutil
 import stat
 import uuid
 from collections.abc import Hashable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -33,7 +33,7 @@ from burnish.process.launcher import (
     clean_environment,
     local_launcher,
 )
-from burnish.subjects.copies import Copy
+from burnish.subjects.copies import Copy, unlink_all
 from burnish.subjects.workloads import PROGRAM_FOLDER, Invocation, Workload
 from burnish.toolchain.recipe import Build
 
@@ -66,6 +66,7 @@ class Sandbox:
         self._installed: dict[str, Path] = {}
         self._shortening: dict[str, dict[str, str]] = {}
         self._work_folders: dict[Hashable, WorkFolder] = {}
+        self._neighbours: dict[str, tuple[Copy, list[Path]]] = {}
 
     def launch(self, candidate: str, command: Command, tree: Copy | None = None) -> Outcome:
         return self.host.run(command)
@@ -137,7 +138,7 @@ class Sandbox:
             shown=tree.shown if tree else {},
             **logs,
         )
-        with _entered(tree):
+        with self._entered(tree):
             self._select(build)
             try:
                 outcome = self.launch(candidate, command, tree)
@@ -156,6 +157,21 @@ class Sandbox:
             else run
         )
         return replace(run, usage=monitor.parse_usage(samples.read_bytes())) if samples else run
+
+    @contextmanager
+    def _entered(self, tree: Copy | None) -> Iterator[None]:
+        """Its links to the project's neighbours may be hundreds, so they stay from run to run."""
+        with tree.taken() if tree else nullcontext():
+            if tree:
+                _, links = self._neighbours.setdefault(tree.folder, (tree, []))
+                if not (links and links[-1].is_symlink()):  # Another job has had its turn.
+                    links += tree.link_neighbours()
+            yield
+
+    def close(self) -> None:
+        for tree, links in self._neighbours.values():
+            with tree.taken() if links else nullcontext():
+                unlink_all(links)
 
     def _require_space(self) -> None:
         """A full disk cuts the output short, or ends the launcher. Neither is the candidate's fault."""
@@ -259,15 +275,6 @@ class Sandbox:
         return self._work_folders[key]
 
 
-@contextmanager
-def _entered(tree: Copy | None) -> Iterator[None]:
-    with ExitStack() as stack:
-        if tree:
-            stack.enter_context(tree.taken())
-            stack.enter_context(tree.among_neighbours())
-        yield
-
-
 def _library_folders(build: Build) -> list[str]:
     """Without them a program that has no rpath would load the system's copy of its library."""
     if not (placement := build.placement):
@@ -298,5 +305,5 @@ def _end_of(path: Path) -> str:
 
 @contextmanager
 def local_sandbox() -> Iterator[Sandbox]:
-    with scratch() as folder, local_launcher() as host:
-        yield Sandbox(folder, host)
+    with scratch() as folder, local_launcher() as host, closing(Sandbox(folder, host)) as sandbox:
+        yield sandbox

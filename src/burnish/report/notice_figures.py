@@ -26,6 +26,8 @@ def write_question(question: str, contest: Contest, folder: Path) -> None:
         )
     with style():
         write_text(folder / "figure.svg", svg_of(draw(made.get("data", made["table"]))))
+        if len(made.get("progress", [])):
+            write_text(folder / "progress.svg", svg_of(_progress(made["progress"])))
 
 
 def _medians(rq2: Contest) -> pd.DataFrame:
@@ -50,6 +52,23 @@ def _repeats(data: pd.DataFrame) -> Figure:
         axes.tick_params("x", rotation=60)
         axes.set_title(str(name))
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    return figure
+
+
+def _progress(table: pd.DataFrame) -> Figure:
+    figure, colours = new_figure(9, 3), {"RS": MUTED, "GA": THIRD, "NS": SECOND, "auto": ACCENT}
+    for axes, (name, rows) in zip(
+        figure.subplots(1, 3), table.groupby("metric", sort=False), strict=False
+    ):
+        for method, own in rows.groupby("method", sort=False):
+            count, colour = own["evaluations"], colours[str(method)]
+            axes.step(count, own["best"], where="post", color=colour, label=str(method))
+            axes.fill_between(
+                count, own["least"], own["most"], step="post", color=colour, alpha=0.12, linewidth=0
+            )
+        axes.set(title=str(name), xlabel="evaluations", xscale="log")
+        axes.xaxis.set_major_formatter("{x:g}")
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
 
 
@@ -102,7 +121,12 @@ def _fronts(data: pd.DataFrame) -> Figure:
 _Tables = dict[str, Callable[[Contest], pd.DataFrame]]
 _QUESTIONS: dict[str, tuple[_Tables, Callable[[pd.DataFrame], Figure]]] = {
     "rq1": (
-        {"table": tables.table_iii, "significance": tables.significance, "data": tables.repeats},
+        {
+            "table": tables.table_iii,
+            "significance": tables.significance,
+            "data": tables.repeats,
+            "progress": tables.progress,
+        },
         _repeats,
     ),
     "rq2": ({"table": _medians, "data": tables.sensitivity}, _boxes),

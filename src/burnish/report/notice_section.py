@@ -17,6 +17,14 @@ def section(path: Path) -> Section:
     question, note = _QUESTIONS[path.parent.name]
     svg = path.with_name("figure.svg").read_text()
     panels = [Panel("result", "Result", note, svg, _table(path), is_wide=True)]
+    if (curves := path.with_name("progress.svg")).exists():
+        note = (
+            "The best that each search had seen: the median and the range of its repeats. These are the "
+            "search's own figures, so they rise with luck too."
+        )
+        panels.append(
+            Panel("progress", "Best against evaluations", note, curves.read_text(), is_wide=True)
+        )
     if (tests := path.with_name("significance.csv")).exists():
         note = "Mann-Whitney's two-sided p, and A12: the chance that a run of the method beats one of NS."
         panels.append(Panel("significance", "Are the differences real?", note, table=_table(tests)))

@@ -62,14 +62,12 @@ class Copy(Record):
         links = []
         for parent in [] if self.at_own_path else above:
             with suppress(PermissionError, FileNotFoundError):  # A parent need not be readable.
-                for neighbour in Path(self.anchor, parent).iterdir():
-                    link = Path(self.folder, parent, neighbour.name)
-                    if (
-                        not os.path.lexists(link)
-                        and str(parent / neighbour.name) not in self.places
-                    ):
-                        link.symlink_to(neighbour)
-                        links.append(link)
+                real, own = Path(self.anchor, parent), Path(self.folder, parent)
+                taken = {each.name for each in own.iterdir()}
+                taken |= {Path(each).name for each in self.places if Path(each).parent == parent}
+                for name in {each.name for each in os.scandir(real)} - taken:
+                    links.append(own / name)
+                    links[-1].symlink_to(real / name)
         return links
 
     @contextmanager
@@ -79,8 +77,7 @@ class Copy(Record):
         try:
             yield
         finally:
-            for link in filter(Path.is_symlink, links):
-                link.unlink()
+            unlink_all(links)
 
     @property
     def root(self) -> Path:
@@ -136,6 +133,11 @@ class Copy(Record):
                 self.fill_from(self.built)
                 is_as_built.touch()
             yield
+
+
+def unlink_all(links: Sequence[Path]) -> None:
+    for link in filter(Path.is_symlink, links):
+        link.unlink()
 
 
 def survey(

@@ -30,7 +30,7 @@ class Placing:
             "BURNISH_PADDING": " ".join(self._padding),
             "BURNISH_PRODUCTS": "/".join(["", *(Path(name).name for name in products), ""]),
         }
-        return variables if self.moves else {}
+        return variables if self._padding else {}
 
     def added_to(self, build: Build) -> Build:
         """Each layout has all the build's files, and of those that were linked again, the moved one."""

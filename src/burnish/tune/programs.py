@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import median_high
 
 from burnish.config import Subject, Tune
 from burnish.measure.bench import Bench, Program, cases_of, files_opened, record_profile
@@ -27,7 +27,7 @@ from burnish.tune.experiment import Experiment
 from burnish.tune.export.shipping import Shipper
 from burnish.tune.records import Baseline, Candidate
 
-_BUILDS_TO_JUDGE_BY = 3
+_BUILDS_TO_JUDGE_BY = 2
 _STRAGGLING = 4
 
 
@@ -123,7 +123,7 @@ class ProgramMaker:
     def _set_patience(self) -> None:
         if self._durations and len(self._durations) >= _BUILDS_TO_JUDGE_BY:
             for builder in self.builders:
-                builder.patience_s = _STRAGGLING * (0.5 + median(self._durations))
+                builder.patience_s = _STRAGGLING * (0.5 + median_high(self._durations))
 
     def lookup(self, recipe: Recipe) -> Program | None:
         """What an earlier build of the recipe gave. Its binaries may have been discarded."""

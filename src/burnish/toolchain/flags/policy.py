@@ -40,9 +40,8 @@ class Policy(Record):
 
 def matches_any(flag: str, patterns: Iterable[str]) -> bool:
     """Whether a pattern names the flag or the option that it sets."""
-    return any(
-        fnmatchcase(flag, pattern) or fnmatchcase(option_of(flag), pattern) for pattern in patterns
-    )
+    names = {flag, option_of(flag)}
+    return any(fnmatchcase(name, pattern) for pattern in patterns for name in names)
 
 
 def hardening_in(flags: Iterable[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from itertools import accumulate
 
 import numpy as np
 
@@ -32,6 +32,8 @@ class Contestant(Record):
     objective: Objective | None = None
     claimed: float | None = None
     repeat: int = 0
+    #: The best ratio that its search had seen, after each evaluation.
+    progress: list[float] = []
 
     failure: Failure | None = None
     values: Values = {}
@@ -59,12 +61,23 @@ def _levels(levels: Iterable[str]) -> list[Contestant]:
     return [Contestant(method=level, recipe=Recipe(flags=(level,))) for level in levels]
 
 
-def _winner(tables: Sequence[Path], objective: Objective) -> Trial:
+def _trials(run: Experiment) -> list[Trial]:
+    tables = (run.generation(number + 1) / "fitness.json" for number in range(run.generations))
+    return [trial for table in tables for trial in Fitness.load(table).trials]
+
+
+def _progress(trials: Sequence[Trial], objective: Objective) -> list[float]:
+    """A failure is an evaluation too; a leader's further run is not."""
+    ratios = (each.ratios.get(objective, 1.0) for each in trials if not each.is_anchor)
+    return [round(best, 5) for best in accumulate(ratios, max)]
+
+
+def _winner(run: Experiment, trials: Sequence[Trial], objective: Objective) -> Trial:
     """Algorithm 1's `best_sequence`: the best that was ever evaluated."""
-    latest = {trial.digest: trial for table in tables for trial in Fitness.load(table).trials}
+    latest = {trial.digest: trial for trial in trials}
     sound = [trial for trial in latest.values() if not trial.failure]
     if not sound:
-        raise BurnishError(f"{tables[0].parents[2]}: every candidate failed")
+        raise BurnishError(f"{run.folder}: every candidate failed")
     return max(sound, key=lambda trial: trial.ratios[objective])
 
 
@@ -74,9 +87,7 @@ def measure_rq1(
     contestants = _levels(LEVELS)
     for arm in design.single_objective_arms(notice):
         run, (objective,) = runs[arm.name], arm.objectives
-        best = _winner(
-            [run.generation(n + 1) / "fitness.json" for n in range(run.generations)], objective
-        )
+        best = _winner(run, trials := _trials(run), objective)
         contestants.append(
             Contestant(
                 method=arm.search,
@@ -84,6 +95,7 @@ def measure_rq1(
                 objective=objective,
                 claimed=best.ratios[objective],
                 repeat=arm.repeat,
+                progress=_progress(trials, objective),
             )
         )
     return _hold(training, contestants, notice.rounds, threads)

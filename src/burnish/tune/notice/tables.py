@@ -57,6 +57,30 @@ def repeats(rq1: Contest) -> pd.DataFrame:
     )
 
 
+def progress(rq1: Contest) -> pd.DataFrame:
+    """Over the repeats, the best that a search had seen after each evaluation that all of them made."""
+    rows = []
+    for objective in OBJECTIVES:
+        curves: dict[str, list[list[float]]] = {}
+        for each in rq1.contestants:
+            if each.objective == objective and each.progress:
+                curves.setdefault(label(each.method), []).append(each.progress)
+        for method, own in curves.items():
+            for number, ratios in enumerate(zip(*own, strict=False), start=1):
+                values = [metric(objective, ratio) for ratio in ratios]
+                rows.append(
+                    [
+                        METRICS[objective],
+                        method,
+                        number,
+                        np.median(values),
+                        min(values),
+                        max(values),
+                    ]
+                )
+    return pd.DataFrame(rows, columns=["metric", "method", "evaluations", "best", "least", "most"])
+
+
 def table_iii(rq1: Contest) -> pd.DataFrame:
     """Medians over the repeats."""
     return repeats(rq1).pivot_table("value", "metric", "method", "median", sort=False).reset_index()

@@ -17,9 +17,9 @@ from burnish.metrics.samples import Row
 from burnish.metrics.store import open_store
 from burnish.tune.budget import Clock
 from burnish.tune.experiment import Experiment
+from burnish.tune.journal import generation_of, samples_files
 from burnish.tune.objectives import merit
 from burnish.tune.records import Baseline, Fitness, Measured, Ran, Trial
-from burnish.tune.stages.run import generation_of, samples_files
 
 #: A compile is timed once during the search, beside others.
 _COMPILE_TIME_ERROR = 0.05

@@ -14,6 +14,7 @@ from burnish.measure.hotspots.inlining import matched
 from burnish.measure.statistics import Comparison
 from burnish.toolchain.recipe import Build
 from burnish.tune.budget import budget_for_rounds, seconds_for
+from burnish.tune.confirming import Confirmed
 from burnish.tune.experiment import Experiment
 from burnish.tune.export.origin import ORIGIN
 from burnish.tune.export.shipping import EXPORT
@@ -21,7 +22,7 @@ from burnish.tune.levers import at_fault, levers_of
 from burnish.tune.objectives import merit
 from burnish.tune.records import Baseline, Finalists, Fitness
 from burnish.tune.shares import shares_of
-from burnish.tune.stages.confirm import Confirmation, Confirmed
+from burnish.tune.stages.confirm import Confirmation
 from burnish.tune.trying_out import left_out
 
 FORMAT = 1
