@@ -8,7 +8,7 @@ run: .venv/.runtime
 	$(BIN)/burnish export alike --to examples/alike/tuned
 
 test: .venv/.development
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/.development
 	$(BIN)/ruff check

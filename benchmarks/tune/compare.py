@@ -21,7 +21,7 @@ from burnish.toolchain import placing
 from burnish.toolchain.recipe import Recipe
 from harness import RESULTS, benchmark_subjects, workshop
 
-ROUNDS = 36
+ROUNDS = 24
 FIXED = {"recipe": {"flags": ["-O3", "-flto"], "pgo": True}}
 FRESH_PADDING = [each + 160 for each in placing.PADDING]
 

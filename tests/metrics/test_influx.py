@@ -18,8 +18,8 @@ from burnish.metrics.influx import connect, from_papers_dialect
 from burnish.metrics.samples import Samples
 from burnish.metrics.store import FileStore
 from burnish.tune.budget import Clock
+from burnish.tune.journal import samples_files
 from burnish.tune.stages.query_metrics import query_fitness
-from burnish.tune.stages.run import samples_files
 from services import free_port, influxdb
 from support import BUSY, burnish, needs, snakemake, write, write_config
 from tuning import experiment_of, first_generation

@@ -134,7 +134,7 @@ def test_after_an_edit_the_search_starts_from_the_last_winner(clock):
 def test_a_flag_that_makes_the_compiler_crawl_does_not_use_up_the_search():
     compiler = write(
         "crawling-gcc",
-        '#!/bin/sh\ncase "$*" in *program.c*-fweb*) sleep 600;; esac\nexec gcc "$@"\n',
+        '#!/bin/sh\ncase "$*" in *program.c*-fweb*) sleep 30;; esac\nexec gcc "$@"\n',
     )
     compiler.chmod(0o755)
     subject = {"sources": c_program('puts("done");'), "compiler": str(compiler.resolve())}
@@ -144,8 +144,11 @@ def test_a_flag_that_makes_the_compiler_crawl_does_not_use_up_the_search():
     )
     baseline, selection = establish(experiment, 1, Clock())
     built = compile_shard(experiment, baseline, selection, 0, 1, Clock())
-    failures = {each.recipe.flags[-1]: each.program.failure for each in built.candidates}
-    assert failures.pop("-fweb").reason == "slow to compile" and not any(failures.values())
+    outcomes = {
+        ("-fweb" in each.recipe.flags, each.program.failure and each.program.failure.reason)
+        for each in built.candidates
+    }
+    assert outcomes == {(False, None), (True, "slow to compile")}
 
 
 def test_the_first_recipe_is_confirmed_at_once_and_runs_beside_the_winner(clock, capsys):

@@ -27,7 +27,6 @@ from burnish.tune.experiment import Experiment
 from burnish.tune.export.shipping import Shipper
 from burnish.tune.records import Baseline, Candidate
 
-_BUILDS_TO_JUDGE_BY = 2
 _STRAGGLING = 4
 
 
@@ -117,11 +116,11 @@ class ProgramMaker:
 
         `usual_s` is what earlier builds have taken, if any. Those made here are added to it.
         """
-        self._durations = [*usual_s] * _BUILDS_TO_JUDGE_BY
+        self._durations = list(usual_s)
         self._set_patience()
 
     def _set_patience(self) -> None:
-        if self._durations and len(self._durations) >= _BUILDS_TO_JUDGE_BY:
+        if self._durations:
             for builder in self.builders:
                 builder.patience_s = _STRAGGLING * (0.5 + median_high(self._durations))
 
