@@ -18,6 +18,8 @@ JOB_S = 0.2
 REPORTING_S = 2
 
 LEAST_CONFIRM_ROUNDS = 8
+#: Longer runs are steadier, as well as dearer, so fewer of them do.
+SHORT_RUN_S = 0.3
 _FEW_CANDIDATES, _AMPLE_CANDIDATES = 16, 150
 #: The baseline, the winner, and the best without PGO.
 _USUAL_FINALISTS = 3
@@ -35,7 +37,7 @@ _USUAL_OFFERS = 2
 _FINALISTS_BUILDS = 3
 #: The most that building the first recipe as it would ship may take, in a run long enough to stop.
 _FIRST_SHARE, _WORTH_STOPPING_S = 0.12, 60
-_MOST_RESERVED = 0.55
+_MOST_RESERVED = 0.5
 
 
 def seconds_for(experiment: Experiment, baseline: Baseline) -> float | None:
@@ -187,8 +189,9 @@ class BudgetLeft:
 
     @property
     def search_left_s(self) -> float:
-        # Often only one offer gains. If more do, the trimming makes room for them.
-        closing_s = self.closing_s(min(1, self.shipped_offers))
+        # If more offers gain than are likely to, the trimming makes room for them.
+        tried = self.experiment.tries(self.baseline.offers)
+        closing_s = self.closing_s(min(any(each.is_likely for each in tried), self.shipped_offers))
         wanted = closing_s + self.offers_s + self.reduce_s + self._minimise_s
         # The rest make do with less, and there is nothing to trim without a search.
         reserve = max(closing_s + self.offers_s, min(wanted, _MOST_RESERVED * self.total_s))

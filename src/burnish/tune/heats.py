@@ -14,6 +14,7 @@ from burnish.measure.lanes import Lanes
 from burnish.measure.race import Race
 from burnish.measure.statistics import standard_error
 from burnish.toolchain.recipe import Recipe
+from burnish.tune.budget import SHORT_RUN_S
 from burnish.tune.experiment import Experiment
 from burnish.tune.objectives import NEGLIGIBLE, within_limits
 from burnish.tune.programs import ProgramMaker
@@ -43,8 +44,8 @@ class Heats:
 
     @property
     def _least_rounds(self) -> int:
-        """In each lane. Long runs are steadier, as well as dearer."""
-        return math.ceil((4 if self.baseline.run_s < 0.3 else 2) / self.lanes.count)
+        """In each lane."""
+        return math.ceil((4 if self.baseline.run_s < SHORT_RUN_S else 2) / self.lanes.count)
 
     @property
     def _race_s(self) -> float:

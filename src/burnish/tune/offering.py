@@ -19,7 +19,8 @@ def gaining_offers(heats: Heats, leader: Recipe, offers: Sequence[Offer]) -> lis
     heats.race([leader, *tried], share=0.6)
     best_of_kind: dict[str, Offer] = {}
     for recipe in sorted(tried, key=lambda each: heats.loss(each, leader)):
-        if heats.loss(recipe, leader) < -_WORTH_ITS_COST:
+        # One that only seems to gain would take full builds to be found out.
+        if -heats.loss(recipe, leader) - heats.errors.get(recipe, 0) > _WORTH_ITS_COST:
             best_of_kind.setdefault(tried[recipe].name, tried[recipe])
     return list(best_of_kind.values())
 

@@ -28,6 +28,11 @@ class Offer(Record):
     #: Another compiler's, whose strongest build then takes the place of the winner's flags.
     space: FlagSpace | None = None
 
+    @property
+    def is_likely(self) -> bool:
+        """Where these are suggested they usually gain; the others seldom do."""
+        return self.name in ("allocator", "binding")
+
     def applied_to(self, recipe: Recipe) -> Recipe:
         if space := self.space:
             flags = override([space.levels[0], *(space.lto or ())], space.pinned)

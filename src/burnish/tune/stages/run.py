@@ -13,7 +13,7 @@ from burnish.measure.lanes import Lanes
 from burnish.measure.race import FEW_ROUNDS, Race
 from burnish.metrics.samples import Row, Samples
 from burnish.process.machine import require_machine
-from burnish.tune.budget import BudgetLeft, Clock
+from burnish.tune.budget import SHORT_RUN_S, BudgetLeft, Clock
 from burnish.tune.experiment import Experiment
 from burnish.tune.first_gain import confirm_first
 from burnish.tune.journal import Journal
@@ -162,7 +162,10 @@ class _Measurer:
         challengers = [program.digest for program in programs if program.digest not in fixed]
         eligible = [*fixed, *(program.digest for program in programs if self._is_eligible(program))]
         race.run_round()
-        while race.wants_more(2, _MOST_ROUNDS, deadline):
+        # A build costs far more than short runs do, so it is worth one in each of its layouts.
+        layouts = 1 + max(build.moves for program in programs for build in program.builds)
+        least = max(2, layouts if self.baseline.run_s < SHORT_RUN_S else 0)
+        while race.wants_more(least, _MOST_ROUNDS, deadline):
             # The best without PGO is offered too, so it needs a fair figure even if it cannot win.
             apart = self.profiled - {reference.digest} if race.count < FEW_ROUNDS else set()
             race.drop_decided(
