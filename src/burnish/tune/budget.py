@@ -30,7 +30,7 @@ _REDUCE_SHARE = 0.05
 #: Fewer layouts than four would give too wide an interval to be of use.
 _LEAST_MOVES = 3
 #: For trying the offers, and for building those that gain as they would ship.
-_OFFERS_SHARE, _SHIPPED_OFFERS_SHARE = 0.08, 0.2
+_OFFERS_SHARE, _SHIPPED_OFFERS_SHARE = 0.08, 0.25
 #: All that gain together, and the best alone.
 _USUAL_OFFERS = 2
 #: The winner's two, if it has PGO, and that of the best without.
@@ -68,7 +68,8 @@ def _shipping_s(baseline: Baseline, progress: Progress, builds: int) -> float:
     if not baseline.full_build_s:
         return progress.build_s * (1 + math.ceil(builds / progress.threads))
     # With LTO, a project's archives hold both bytecode and machine code, and the link makes it again.
-    compile_s = 3 * sum(build.compile_s for build in baseline.program.builds)
+    # That is three times a plain build's work, where the build that records a profile does little more.
+    compile_s = 2.2 * sum(build.compile_s for build in baseline.program.builds)
     return builds * max(1.2 * baseline.full_build_s, compile_s / progress.threads)
 
 
