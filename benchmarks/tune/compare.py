@@ -19,7 +19,7 @@ from burnish.measure.judge import Judge
 from burnish.measure.race import Race
 from burnish.toolchain import placing
 from burnish.toolchain.recipe import Recipe
-from harness import RESULTS, benchmark_subjects, workshop
+from harness import RESULTS, answers_for, benchmark_subjects, workshop
 
 ROUNDS = 24
 FIXED = {"recipe": {"flags": ["-O3", "-flto"], "pgo": True}}
@@ -27,9 +27,7 @@ FRESH_PADDING = [each + 160 for each in placing.PADDING]
 
 
 def remeasure(name, subject):
-    answers = {"fixed": FIXED} | {
-        path.stem: read_json(path) for path in sorted((RESULTS / name).glob("*.json"))
-    }
+    answers = {"fixed": FIXED} | answers_for(name)
     recipes = {tool: Recipe(**answer["recipe"]) for tool, answer in answers.items()}
     with (
         workshop(subject, "24 builds") as (_, maker, bench),

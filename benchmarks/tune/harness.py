@@ -6,7 +6,7 @@ from pathlib import Path
 
 from burnish.config import Subject
 from burnish.config.loading import read_document, validate
-from burnish.files import scratch
+from burnish.files import read_json, scratch, write_json
 from burnish.process.machine import usable_cores
 from burnish.toolchain.recipe import BASELINE
 from burnish.tune.experiment import plan_experiment
@@ -15,6 +15,8 @@ from burnish.tune.programs import open_bench, open_maker
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 RESULTS = Path("results/benchmarks/tune").resolve()
+#: Each tool's winner for each program, so that the hours of searching need not all be spent at once.
+ANSWERS = HERE / "answers.json"
 
 sys.path.append(str(ROOT / "benchmarks/corpus"))
 from inputs import write_inputs  # noqa: E402
@@ -22,6 +24,14 @@ from packages import PACKAGES, fetch, workload_of  # noqa: E402
 
 #: Two that make builds, two of autotools, and one each of CMake and Meson.
 PROJECTS = ["lua5.4", "bzip2", "libyaml", "gperf", "cmark", "serd"]
+
+
+def answers_for(name):
+    return read_json(ANSWERS).get(name, {})
+
+
+def keep_answer(name, tool, answer):
+    write_json(ANSWERS, read_json(ANSWERS) | {name: answers_for(name) | {tool: answer}})
 
 
 def load_subjects(path=HERE / "programs.yaml"):

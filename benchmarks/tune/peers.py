@@ -23,12 +23,11 @@ from opentuner.resultsdb.models import Result
 from opentuner.search.manipulator import ConfigurationManipulator, EnumParameter
 
 from burnish.config.tune import Space
-from burnish.files import write_json
 from burnish.measure.bench import Program
 from burnish.toolchain.flags import negated, option_of
 from burnish.toolchain.flags.space import discover
 from burnish.toolchain.recipe import Failed, Recipe
-from harness import RESULTS, benchmark_subjects, maker
+from harness import answers_for, benchmark_subjects, keep_answer, maker
 
 RUNS = 5
 
@@ -156,5 +155,5 @@ if __name__ == "__main__":
     args = parser.parse_args()
     for name, subject in benchmark_subjects(args.programs).items():
         for kind in args.peer or PEERS:
-            if not (path := RESULTS / name / f"{kind}.json").exists():
-                write_json(path, search(kind, subject, args.seconds))
+            if kind not in answers_for(name):
+                keep_answer(name, kind, search(kind, subject, args.seconds))

@@ -14,7 +14,7 @@ import psutil
 
 from burnish.files import read_json, remove, write_json
 from burnish.tune.stages.confirm import Confirmation
-from harness import RESULTS, benchmark_subjects
+from harness import RESULTS, benchmark_subjects, keep_answer
 
 ON_OFF = {
     "budget": "45s",
@@ -60,8 +60,11 @@ def run(name, subject, label, settings):
         everything = [best, *confirmation.offers.values()]
         answers["burnish-offers"] = max(everything, key=lambda each: each.ratios["time"])
     for tool, answer in answers.items():
-        found = {"recipe": answer.recipe.model_dump(), "claimed": answer.ratios["time"]}
-        write_json(RESULTS / name / f"{tool}.json", found | costs)
+        found = {
+            "recipe": answer.recipe.model_dump(exclude_defaults=True),
+            "claimed": answer.ratios["time"],
+        }
+        keep_answer(name, tool, found | costs)
 
 
 if __name__ == "__main__":

@@ -13,9 +13,9 @@ from burnish.tune.records import Baseline, Progress, Selection
 #: What Snakemake takes to start, and to get from one job to the next.
 START_S = 1.5
 GAP_S = 0.11
-#: A job's own start-up, and what the summary and the report take.
+#: A job's own start-up; and what the summary, the report and the command's own start and end take.
 JOB_S = 0.2
-REPORTING_S = 2
+REPORTING_S = 3.5
 
 LEAST_CONFIRM_ROUNDS = 8
 #: Longer runs are steadier, as well as dearer, so fewer of them do.
