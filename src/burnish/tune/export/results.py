@@ -14,8 +14,7 @@ def home_of(work_folder: Path, name: str | None) -> Path:
     """results/tune/NAME. Without a name, that of the only experiment that has finished."""
     folder = work_folder / "results/tune"
     names = sorted(path.parent.name for path in folder.glob("*/summary.json"))
-    if name is None and len(names) > 1:
-        raise BurnishError(f"{folder} has several experiments; name one of {', '.join(names)}")
+    _require_choice(folder, name, names)
     if (name := name or "".join(names[:1])) not in names:
         called = f" called '{name}'" * bool(name)
         hint = suggest(name, names) if names else "give its work folder with -d"
@@ -31,12 +30,16 @@ def first_home_of(work_folder: Path, name: str | None) -> Path:
         for path in folder.glob("*/*/first/summary.json")
         if name in (None, path.parents[2].name)
     ]
-    if len(names := sorted({each.parents[1].name for each in found})) > 1:
-        raise BurnishError(f"{folder} has several experiments; name one of {', '.join(names)}")
+    _require_choice(folder, name, sorted({each.parents[1].name for each in found}))
     if not found:
         called = f" called '{name}'" * bool(name)
         raise BurnishError(f"{folder}: no `tune`{called} has confirmed a first gain there")
     return max(found, key=lambda each: (each / "summary.json").stat().st_mtime)
+
+
+def _require_choice(folder: Path, name: str | None, names: list[str]) -> None:
+    if name is None and len(names) > 1:
+        raise BurnishError(f"{folder} has several experiments; name one of {', '.join(names)}")
 
 
 def confirmed(home: Path, which: str) -> tuple[Json, Json]:

@@ -92,9 +92,14 @@ class Shipper:
             return self.baseline.but(folder=str(folder))
         try:
             if not self.runs_here:  # A profile of its own, since the search favours lucky ones.
-                builder = replace(self.builder, store=folder / "built", shares_profiles=False)
-                builder.skips_debug_information, builder.moves = False, 0
-                builder.patience_s = math.inf
+                builder = replace(
+                    self.builder,
+                    store=folder / "built",
+                    shares_profiles=False,
+                    skips_debug_information=False,
+                    moves=0,
+                    patience_s=math.inf,
+                )
                 return _taken_to(builder.build(recipe), folder)
             into = self._place_for_tree(f"shipped-{digest(folder)}" if lasts else None)
             build = self._by_script(recipe, folder, into, self._at_own_path)
