@@ -2,11 +2,13 @@
 
 import json
 import os
+import pty
 import re
 import shutil
 import subprocess
 import sys
 import textwrap
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -55,6 +57,20 @@ def burnish(*args, check=True, env=None, cwd=None, user=()):
     )
     assert not check or done.returncode == 0, done.stdout
     return done
+
+
+def on_a_terminal(command, status=0, **options):
+    """All that it writes there. The kernel hands that on in pieces, so one read may miss the last."""
+    ours, theirs = pty.openpty()
+    screen, streams = b"", {"stdout": theirs, "stderr": theirs}
+    with subprocess.Popen(command, **streams | options) as process:
+        os.close(theirs)
+        with suppress(OSError):  # That is how a terminal says that its last writer has gone.
+            while chunk := os.read(ours, 4096):
+                screen += chunk
+    os.close(ours)
+    assert process.returncode == status, screen
+    return screen.decode()
 
 
 def snakemake(*args, check=True, env=None, cores=2):

@@ -1,7 +1,6 @@
 """CTest's properties, with CTest itself as the judge."""
 
 import os
-import pty
 import re
 import signal
 import subprocess
@@ -12,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from ctest_support import by_burnish, by_ctest, scripts
-from support import burnish, needs, shell, write
+from support import burnish, needs, on_a_terminal, shell, write
 
 pytestmark = needs("ctest")
 
@@ -164,10 +163,8 @@ def test_the_default_timeout_is_the_projects():
 
 
 def test_a_terminal_gets_progress():
-    ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "burnish", "test", scripts(a="true", b="sleep 0.2"), "-j1"]
-    subprocess.run(command, stdout=theirs, check=True)
-    assert b"\r\x1b[K1 of 2" in os.read(ours, 4096)
+    assert "\r\x1b[K1 of 2" in on_a_terminal(command)
 
 
 def test_an_interrupt_ends_the_tests_and_keeps_what_was_learnt():

@@ -1,14 +1,12 @@
 """Choosing tests, and what run-tests shows a person."""
 
-import os
-import pty
 import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from support import write
+from support import on_a_terminal, write
 
 #: It has a regcomp of its own, as grep does.
 PROGRAM = """
@@ -64,10 +62,5 @@ def test_a_failure_shows_its_output_and_how_to_repeat_it(bundle):
 
 @pytest.mark.parametrize("options", [[], ["--jobs", "2"], ["--mode", "process"]])
 def test_a_terminal_gets_progress(bundle, options):
-    ours, theirs = pty.openpty()
-    subprocess.run(
-        [bundle.folder / "run-tests", *options], stdout=subprocess.DEVNULL, stderr=theirs
-    )
-    os.set_blocking(ours, False)
-    assert re.search(rb"\r\d of 3 tests, \d failed.*\r\x1b\[K$", os.read(ours, 1 << 16))
-    os.close(ours), os.close(theirs)
+    screen = on_a_terminal([bundle.folder / "run-tests", *options], 1, stdout=subprocess.DEVNULL)
+    assert re.search(r"\r\d of 3 tests, \d failed.*\r\x1b\[K$", screen)

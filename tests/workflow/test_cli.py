@@ -1,9 +1,7 @@
 import os
-import pty
 import subprocess
 import sys
 import tomllib
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -13,7 +11,7 @@ from burnish.cli import entries, running
 from burnish.cli.arguments import parse
 from burnish.cli.commands import order, tune
 from burnish.errors import plain_errors
-from support import BUSY, ROOT, burnish, shell, summary_of, write
+from support import BUSY, ROOT, burnish, on_a_terminal, shell, summary_of, write
 
 
 def recorded(*args):
@@ -53,27 +51,18 @@ def test_awkward_paths_names_and_locale_from_another_folder():
     assert "Nothing to be done" in burnish("run", "-d", "work {é} dir").stdout
 
 
-def on_a_terminal(*arguments, columns):
-    ours, theirs = pty.openpty()
-    env, screen = os.environ | {"TERM": "xterm", "COLUMNS": str(columns)}, b""
-    command = [sys.executable, "-m", "burnish", *arguments]
-    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=env) as process:
-        os.close(theirs)
-        with suppress(OSError):  # That is how a terminal says that its last writer has gone.
-            while chunk := os.read(ours, 4096):
-                screen += chunk
-    os.close(ours)
-    assert process.returncode == 0, screen
-    return screen.decode()
+def screen_of(*arguments, columns):
+    env = os.environ | {"TERM": "xterm", "COLUMNS": str(columns)}
+    return on_a_terminal([sys.executable, "-m", "burnish", *arguments], env=env)
 
 
 def test_one_experiment_on_a_terminal_gets_a_bar_and_does_not_start_another():
     write("busy.c", BUSY)
     write("config/config.yaml", "tune:\n  later: {subject: {sources: busy.c}}\n")
     options = ["--flags=-O0", "--budget", "2 builds", "--objective", "size", "--no-pgo"]
-    screen = on_a_terminal("tune", "busy.c", *options, columns=120)
+    screen = screen_of("tune", "busy.c", *options, columns=120)
     assert all(part in screen for part in ["━", "busy: building candidates", "best so far"])
-    narrow = on_a_terminal("show", columns=50).splitlines()
+    narrow = screen_of("show", columns=50).splitlines()
     assert all(len(line) <= 50 for line in narrow if "results/" not in line)
     assert "tune busy" in Path("results/report.html").read_text()
     assert not Path("results/tune/later").exists()
