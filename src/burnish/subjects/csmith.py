@@ -106,9 +106,8 @@ def _repeats_for(seconds: float, program: Path, shell: Shell) -> int:
 
 
 def repeatable(program: str) -> str:
-    """The program with its `main` renamed, and a driver that calls it again and again."""
-    body = re.sub(
-        r"^int main\b", "static int __attribute__((noinline)) program", program, flags=re.MULTILINE
-    )
-    body = re.sub(r"platform_main_end\((.*), print_hash_value\);", r"checksum = \1;", body)
-    return f"static volatile unsigned checksum;\n{body}\n{DRIVER.read_text()}"
+    """The program with its `main` renamed, and a driver that runs its body again and again."""
+    head, main = re.split(r"^int main\b", program, flags=re.MULTILINE)
+    body = "static void body(void) { func_1(); }\nstatic void (*volatile run_body)(void) = body;"
+    main = main.replace("func_1();", "run_body();")
+    return f"{head}{body}\nstatic int program{main}\n{DRIVER.read_text()}"
