@@ -163,7 +163,8 @@ def contest_file(question):
         return contest_file("rq1")
     stage, runs = contest_parts(question)
     earlier = question != "rq1" and contest_file("rq1")
-    key = digest(stage.run, [run.closing for run in runs.values()], settings.notice.rounds, earlier)
+    rounds = settings.notice.rounds_for(question)
+    key = digest(stage.run, [run.closing for run in runs.values()], rounds, earlier)
     return f"results/notice/measured/{question}.{key}.json"
 
 

@@ -3,6 +3,8 @@
 import os
 import platform
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -48,6 +50,17 @@ def separate_cores() -> list[int]:
         siblings = Path(f"/sys/devices/system/cpu/cpu{number}/topology/thread_siblings_list")
         by_core.setdefault(siblings.read_text() if siblings.exists() else str(number), number)
     return list(by_core.values())
+
+
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """Pins the calling thread, and what it starts. The first cores are the likeliest to serve interrupts."""
+    usable = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [max(usable)])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, usable)
 
 
 def l1_instruction_bytes() -> int:

@@ -36,7 +36,7 @@ def single_objective_arms(notice: Notice) -> Iterator[Arm]:
     order: list[SearchName] = ["random", "genetic", "novelty", "auto"]
     for search in order:
         if search == "novelty" or search in notice.searches:
-            for objective in OBJECTIVES:
+            for objective in notice.auto_objectives if search == "auto" else OBJECTIVES:
                 yield from (Arm(search, (objective,), repeat) for repeat in range(notice.repeats))
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from itertools import accumulate
 
 import numpy as np
@@ -9,17 +10,18 @@ import numpy as np
 from burnish.config.notice import Notice
 from burnish.config.tune import Objective
 from burnish.errors import BurnishError
+from burnish.measure.bench import Program
 from burnish.measure.costs import Values
 from burnish.measure.judge import Judge
 from burnish.measure.race import Race
 from burnish.measure.statistics import Comparison
-from burnish.process.machine import machine_type
+from burnish.process.machine import machine_type, on_one_core
 from burnish.records import Record
 from burnish.toolchain.recipe import BASELINE, Failure, Recipe
 from burnish.tune.experiment import Experiment
 from burnish.tune.notice import design
 from burnish.tune.programs import open_bench, open_maker
-from burnish.tune.records import Fitness, Selection, Trial
+from burnish.tune.records import Baseline, Fitness, Selection, Trial
 
 LEVELS = ["-O1", "-O2", "-O3", "-Ofast"]
 
@@ -40,12 +42,19 @@ class Contestant(Record):
     #: -O0's cost over its own: across the programs by geometric mean, and for each.
     comparisons: dict[Objective, Comparison] = {}
     by_program: dict[Objective, list[float]] = {}
+    #: The cost of the level that did best for each objective, over its own.
+    over_levels: dict[Objective, Comparison] = {}
+
+    @property
+    def is_level(self) -> bool:
+        return self.method in LEVELS
 
 
 class Contest(Record):
     machine: str
     baseline: Values
     contestants: list[Contestant]
+    is_pinned: bool = False
 
     def champion(self, method: str, objective: Objective) -> list[Contestant]:
         """Of a search's repeats, the winner that did best; none if all failed."""
@@ -98,7 +107,12 @@ def measure_rq1(
                 progress=_progress(trials, objective),
             )
         )
-    return _hold(training, contestants, notice.rounds, threads)
+    # A run that may wake another core starts up to a millisecond later. So that a search's figure
+    # and the fresh one compare, winners that were found in lanes are measured on one core too.
+    is_pinned = any(
+        Baseline.load(run.folder / "baseline.json").runs_in_lanes for run in runs.values()
+    )
+    return _hold(training, contestants, notice.rounds, threads, is_pinned)
 
 
 def measure_rq2(notice: Notice, unseen: Experiment, rq1: Contest, threads: int) -> Contest:
@@ -108,7 +122,8 @@ def measure_rq2(notice: Notice, unseen: Experiment, rq1: Contest, threads: int) 
         for aim in design.OBJECTIVES
         for c in rq1.champion(method, aim)
     ]
-    return _hold(unseen, [*_levels(["-O2", "-O3"]), *winners], notice.rounds, threads)
+    contestants, rounds = [*_levels(["-O2", "-O3"]), *winners], notice.rounds_for("rq2")
+    return _hold(unseen, contestants, rounds, threads, rq1.is_pinned)
 
 
 def measure_rq4(
@@ -123,18 +138,22 @@ def measure_rq4(
         contestants += [
             Contestant(method=arm.search, recipe=each.recipe, repeat=arm.repeat) for each in front
         ]
-    return _hold(single, contestants, notice.rounds, threads)
+    return _hold(single, contestants, notice.rounds, threads, rq1.is_pinned)
 
 
 def _hold(
-    experiment: Experiment, contestants: list[Contestant], rounds: int, threads: int
+    experiment: Experiment,
+    contestants: list[Contestant],
+    rounds: int,
+    threads: int,
+    is_pinned: bool,
 ) -> Contest:
     with open_maker(experiment, threads) as maker:
         built = maker.build_many([BASELINE, *(each.recipe for each in contestants)])
     baseline, *programs = (candidate.program for candidate in built)
     for build in baseline.builds:
         build.require("building the baseline")
-    with open_bench(experiment, baseline) as bench:
+    with on_one_core() if is_pinned else nullcontext(), open_bench(experiment, baseline) as bench:
         race = Race(bench, [baseline, *(each for each in programs if not each.failure)], noise=0)
         race.run(rounds, rounds, math.inf)
 
@@ -145,18 +164,35 @@ def _hold(
         )
         return list(map(float, np.median(usual / own, axis=0)))
 
-    judge, results = Judge(race), []
-    for contestant, program in zip(contestants, programs, strict=True):
+    judge = Judge(race)
+    levels = [
+        program
+        for contestant, program in zip(contestants, programs, strict=True)
+        if contestant.is_level and not judge.failure(program)
+    ]
+    best_levels = {
+        name: min(levels, key=lambda level: judge.values(level)[name])
+        for name in design.OBJECTIVES
+        if levels
+    }
+
+    def result(contestant: Contestant, program: Program) -> Contestant:
         if failure := judge.failure(program):
-            results.append(
-                contestant.but(failure=failure, values={}, comparisons={}, by_program={})
+            return contestant.but(
+                failure=failure, values={}, comparisons={}, by_program={}, over_levels={}
             )
-            continue
-        results.append(
-            contestant.but(
-                values=judge.values(program),
-                comparisons=judge.comparisons(program),
-                by_program={name: by_program(program.digest, name) for name in design.OBJECTIVES},
-            )
+        return contestant.but(
+            values=judge.values(program),
+            comparisons=judge.comparisons(program),
+            by_program={name: by_program(program.digest, name) for name in design.OBJECTIVES},
+            over_levels={
+                name: judge.comparisons(program, level)[name] for name, level in best_levels.items()
+            },
         )
-    return Contest(machine=machine_type(), baseline=judge.values(baseline), contestants=results)
+
+    return Contest(
+        machine=machine_type(),
+        baseline=judge.values(baseline),
+        contestants=list(map(result, contestants, programs)),
+        is_pinned=is_pinned,
+    )
