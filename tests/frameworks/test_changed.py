@@ -90,7 +90,8 @@ def test_a_comment_reaches_nothing_and_a_flag_much():
     by_burnish("build")
     edit("reach.cpp", "int code(", "// More lines.\n\nint unused() { return 5; }\nint code(")
     shell(PROGRAM.replace("CXX", "g++ -g"))
-    assert "Nothing to run; 19 tests unaffected" in by_burnish("build", "--changed").stdout
+    said = by_burnish("build", "--changed").stdout
+    assert "Nothing to run; 19 tests unaffected" in said and "once you have built it" in said
     edit("reach.cpp", *EDITS["inlined"])
     build()
     assert (

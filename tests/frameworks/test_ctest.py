@@ -162,6 +162,12 @@ def test_the_default_timeout_is_the_projects():
     assert "slow: timed out" in by_burnish("build").stdout
 
 
+def test_a_tree_that_is_not_built_says_so():
+    write("build/CTestTestfile.cmake", "add_test(unit unit_NOT_BUILT)")
+    assert "has your build made it?" in by_burnish("build").stdout
+    assert "has your build made it?" not in by_burnish(scripts("built", fails="false")).stdout
+
+
 def test_a_terminal_gets_progress():
     command = [sys.executable, "-m", "burnish", "test", scripts(a="true", b="sleep 0.2"), "-j1"]
     assert "\r\x1b[K1 of 2" in on_a_terminal(command)

@@ -106,9 +106,13 @@ class Console(Listener):
             self.say(f"CTest runs a whole program as {describe.some(long)}; --cases splits it up.")
         if failures:
             self.say("\n    ".join(["Failed:", *(test.name for test in failures)]))
+        if any(not test.command for test in failures):
+            self.say("A program is missing. `burnish test` builds nothing; has your build made it?")
         left_out = sum(
             test.id not in self._results and not test.rules.is_disabled for test in wanted
         )
         unaffected = f"; {counted(left_out, 'test')} unaffected" * bool(left_out)
         tally = describe.tally(Counter(result.verdict for _, result in results)) or "Nothing to run"
+        if left_out and not results:
+            self.say("Nothing that a test uses has changed. An edit counts once you have built it.")
         self.say(f"{tally}{unaffected} ({seconds:.2f} s)")
