@@ -13,7 +13,7 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.constants import P_FLAGS, SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
-from burnish.errors import BurnishError
+from burnish.errors import BurnishError, tail
 from burnish.process.shell import tool_environment
 
 _FUNCTION = re.compile(
@@ -144,20 +144,24 @@ def callers(path: Path) -> dict[str, set[str]]:
 
 
 def readelf(path: Path, *options: str) -> str:
-    return _output_of(["readelf", "--wide", *options, str(path)])
+    """Of an archive it lists the members that it can read, and complains of the rest."""
+    return _run(["readelf", "--wide", *options, str(path)]).stdout
 
 
-def _output_of(argv: list[str], given: str = "") -> str:
+def _run(argv: list[str], given: str = "") -> subprocess.CompletedProcess[str]:
     return subprocess.run(
         argv, input=given, capture_output=True, text=True, errors="replace", env=tool_environment()
-    ).stdout
+    )
 
 
 def demangled(names: list[str]) -> list[str]:
     """C++ names as they are written, without their parameters."""
     if not any(name.startswith("_Z") for name in names):
         return names
-    return _output_of(["c++filt", "--no-params"], "\n".join(names)).splitlines()
+    done = _run(["c++filt", "--no-params"], "\n".join(names))
+    if done.returncode:
+        raise BurnishError(f"c++filt failed\n{tail(done.stderr)}".rstrip())
+    return done.stdout.splitlines()
 
 
 def soname_of(path: Path) -> str:

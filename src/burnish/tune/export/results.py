@@ -12,34 +12,27 @@ from burnish.tune.findings import Json
 
 def home_of(work_folder: Path, name: str | None) -> Path:
     """results/tune/NAME. Without a name, that of the only experiment that has finished."""
-    folder = work_folder / "results/tune"
-    names = sorted(path.parent.name for path in folder.glob("*/summary.json"))
-    _require_choice(folder, name, names)
-    if (name := name or "".join(names[:1])) not in names:
-        called = f" called '{name}'" * bool(name)
-        hint = suggest(name, names) if names else "give its work folder with -d"
-        raise BurnishError(f"{folder}: no `tune`{called} has finished there; {hint}")
-    return folder / name
+    return _chosen(work_folder / "results/tune", "*/summary.json", name, "finished")
 
 
 def first_home_of(work_folder: Path, name: str | None) -> Path:
     """The like of it for the recipe that the latest search confirmed at its start."""
-    folder = work_folder / "results/tune"
-    found = [
-        path.parent
-        for path in folder.glob("*/*/first/summary.json")
-        if name in (None, path.parents[2].name)
-    ]
-    _require_choice(folder, name, sorted({each.parents[1].name for each in found}))
-    if not found:
-        called = f" called '{name}'" * bool(name)
-        raise BurnishError(f"{folder}: no `tune`{called} has confirmed a first gain there")
-    return max(found, key=lambda each: (each / "summary.json").stat().st_mtime)
+    summaries = "*/*/first/summary.json"
+    return _chosen(work_folder / "results/tune", summaries, name, "confirmed a first gain")
 
 
-def _require_choice(folder: Path, name: str | None, names: list[str]) -> None:
+def _chosen(folder: Path, summaries: str, name: str | None, done: str) -> Path:
+    """The folder of the experiment's latest summary, of those that match the pattern."""
+    oldest_first = sorted(folder.glob(summaries), key=lambda path: path.stat().st_mtime)
+    homes = {path.relative_to(folder).parts[0]: path.parent for path in oldest_first}
+    names = sorted(homes)
     if name is None and len(names) > 1:
         raise BurnishError(f"{folder} has several experiments; name one of {', '.join(names)}")
+    if (name := name or "".join(names)) not in homes:
+        called = f" called '{name}'" * bool(name)
+        hint = suggest(name, names) if names else "give its work folder with -d"
+        raise BurnishError(f"{folder}: no `tune`{called} has {done} there; {hint}")
+    return homes[name]
 
 
 def confirmed(home: Path, which: str) -> tuple[Json, Json]:
