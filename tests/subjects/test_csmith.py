@@ -24,3 +24,6 @@ def test_programs_are_seeded_end_and_repeat_csmiths_own_checksum():
             shell(f"cc {flags} {level} {first.path('program.c')}; ./a.out {facts['repeats']}")
             == original
         )
+
+    counts = shell(f"cc {flags} --coverage {first.path('program.c')}; ./a.out 7; gcov -bt *.gcda")
+    assert "function func_1 called 7 " in counts and "function crc32_gentab called 1 " in counts

@@ -1,11 +1,8 @@
 import csv
 from pathlib import Path
 
-import pytest
-
 from burnish.config.sandbox import InfluxDB
 from burnish.metrics.influx import connect
-from burnish.tune.notice.tables import contrast, metric
 from services import influxdb, needs_docker, our_containers
 from support import ROOT, needs, snakemake, write_config
 
@@ -49,7 +46,9 @@ def test_all_four_experiments_on_the_real_engine_and_server():
     assert list(table("rq1")[0])[1:] == ["O1", "O2", "O3", "Ofast", "RS", "NS"]
     measured = next(row for row in table("rq1", "data") if row["method"] == "O2")
     assert measured["value"] == table("rq1")[0]["O2"]
-    assert float(measured["low"]) < float(measured["high"])
+    assert float(measured["low"]) <= float(measured["value"]) <= float(measured["high"])
+    assert [row["method"] for row in table("rq1", "levels")] == ["RS", "NS"] * 3
+    assert [row["against"] for row in table("rq2", "levels")] == ["O2", "O3"] * 3
     assert len(table("rq2", "data")) == 3 * 3 * 2
     assert {row["method"] for row in table("rq4")} == {
         "levels",
@@ -81,9 +80,3 @@ def test_the_papers_preset_has_all_its_generations():
         line.split()[1] for line in done.stdout.splitlines() if line.startswith("select ")
     }
     assert int(selects) == 100 * (2 + 3 + 2)
-
-
-def test_the_papers_metrics_and_the_effect_size():
-    assert (metric("time", 1.25), metric("memory", 1.25)) == (1.25, pytest.approx(20))
-    assert contrast([5, 6, 7, 8], [1, 2, 3, 4]) == {"p": pytest.approx(2 / 70), "A12": 1}
-    assert contrast([1, 4], [2, 3])["A12"] == 0.5

@@ -124,12 +124,13 @@ _QUESTIONS: dict[str, tuple[_Tables, Callable[[pd.DataFrame], Figure]]] = {
         {
             "table": tables.table_iii,
             "significance": tables.significance,
+            "levels": tables.against_levels,
             "data": tables.repeats,
             "progress": tables.progress,
         },
         _repeats,
     ),
-    "rq2": ({"table": _medians, "data": tables.sensitivity}, _boxes),
+    "rq2": ({"table": _medians, "levels": tables.carried_over, "data": tables.sensitivity}, _boxes),
     "rq3": ({"table": tables.side_effects}, _side_effects),
     "rq4": ({"table": tables.hypervolumes, "data": tables.fronts}, _fronts),
 }

@@ -11,6 +11,11 @@ _QUESTIONS = {
     "rq3": ("What does tuning for speed do to memory and CPU use?", "Figure 7."),
     "rq4": ("Which search finds the better trade-offs?", "Figure 8, and each front's hypervolume."),
 }
+_AGAINST_LEVELS = {
+    "rq1": "The gain over the level that did best, and how many repeats have their whole 95% "
+    "interval ahead of it or behind.",
+    "rq2": "The gain over each level, with a 95% interval over the programs, and on how many it is ahead.",
+}
 
 
 def section(path: Path) -> Section:
@@ -25,6 +30,9 @@ def section(path: Path) -> Section:
         panels.append(
             Panel("progress", "Best against evaluations", note, curves.read_text(), is_wide=True)
         )
+    if (levels := path.with_name("levels.csv")).exists():
+        note = _AGAINST_LEVELS[path.parent.name]
+        panels.append(Panel("levels", "Are the levels beaten?", note, table=_table(levels)))
     if (tests := path.with_name("significance.csv")).exists():
         note = "Mann-Whitney's two-sided p, and A12: the chance that a run of the method beats one of NS."
         panels.append(Panel("significance", "Are the differences real?", note, table=_table(tests)))

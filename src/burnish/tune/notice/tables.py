@@ -1,6 +1,7 @@
 """The experiments' tables, in the paper's metrics: speedup (S) and reductions (MR, CR)."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import moocore
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from scipy.stats import mannwhitneyu
 
 from burnish.config.tune import Objective
+from burnish.measure.statistics import Comparison, compare
 from burnish.tune.notice.design import FRONT_SEARCHES, OBJECTIVES, TRADE_OFF
 from burnish.tune.notice.measuring import Contest, Contestant
 
@@ -27,8 +29,12 @@ def metric(objective: Objective, ratio: float) -> float:
 
 
 def _average(contestant: Contestant, objective: Objective) -> float:
-    """The paper's code quality: the mean improvement over the programs."""
-    return float(np.mean([metric(objective, ratio) for ratio in contestant.by_program[objective]]))
+    """The paper's code quality. The mean over the programs is geometric, as the searches' fitness is."""
+    return metric(objective, contestant.comparisons[objective].ratio)
+
+
+def _percent(ratio: float) -> float:
+    return 100 * (ratio - 1)
 
 
 def _aiming_at(contest: Contest, objective: Objective) -> list[Contestant]:
@@ -104,6 +110,51 @@ def significance(rq1: Contest) -> pd.DataFrame:
     )
 
 
+def against_levels(rq1: Contest) -> pd.DataFrame:
+    """Each search's gain over the level that did best, and how many repeats are surely on each side."""
+    groups: dict[tuple[Objective, str], list[Comparison]] = {}
+    for objective in OBJECTIVES:
+        for each in _aiming_at(rq1, objective):
+            if not each.is_level and objective in each.over_levels:
+                groups.setdefault((objective, each.method), []).append(each.over_levels[objective])
+    return pd.DataFrame(
+        {
+            "metric": METRICS[objective],
+            "method": label(method),
+            "gain (%)": _percent(float(np.median([each.ratio for each in runs]))),
+            "least": _percent(min(each.ratio for each in runs)),
+            "most": _percent(max(each.ratio for each in runs)),
+            "repeats": len(runs),
+            "ahead": sum(each.low > 1 for each in runs),
+            "behind": sum(each.high < 1 for each in runs),
+        }
+        for (objective, method), runs in groups.items()
+    )
+
+
+def carried_over(rq2: Contest) -> pd.DataFrame:
+    """Each winner's gain over each level. The interval is over the programs, as a further one might differ."""
+    rows = []
+    for objective in OBJECTIVES:
+        for own, level in product(_aiming_at(rq2, objective), repeat=2):
+            if level.is_level and not own.is_level:
+                gains = np.divide(own.by_program[objective], level.by_program[objective])
+                found = compare(gains, np.ones_like(gains))
+                rows.append(
+                    {
+                        "metric": METRICS[objective],
+                        "method": label(own.method),
+                        "against": label(level.method),
+                        "gain (%)": _percent(found.ratio),
+                        "low": _percent(found.low) if found.low else None,
+                        "high": _percent(found.high) if found.low else None,
+                        "programs": len(gains),
+                        "ahead": int(np.sum(gains > 1)),
+                    }
+                )
+    return pd.DataFrame(rows)
+
+
 def sensitivity(rq2: Contest) -> pd.DataFrame:
     """Figure 6's data."""
     return pd.DataFrame(
@@ -155,7 +206,7 @@ def hypervolumes(rq4: Contest) -> pd.DataFrame:
     groups: dict[str, dict[int, list[list[float]]]] = {}
     for each in rq4.contestants:
         if not each.failure:
-            method = "levels" if each.method.startswith("-O") else label(each.method)
+            method = "levels" if each.is_level else label(each.method)
             costs = [1 / each.comparisons[name].ratio for name in TRADE_OFF]
             groups.setdefault(method, {}).setdefault(each.repeat, []).append(costs)
     every = [row for runs in groups.values() for rows in runs.values() for row in rows]
