@@ -102,7 +102,7 @@ def inlined_at(path: Path, places: Sequence[int]) -> dict[int, list[str]]:
         return {}
     shift = code_shift(path)
     argv = ["addr2line", "--addresses", "--functions", "--inlines", "--exe", str(path)]
-    listing = _output_of(argv, "".join(f"{place + shift:#x}\n" for place in places))
+    listing = _run(argv, "".join(f"{place + shift:#x}\n" for place in places)).stdout
     # An address is followed by two lines for each function, of which the first is its name.
     stacks = (each.splitlines()[::2] for each in re.split(r"(?m)^0x\w+\n", listing)[1:])
     return {place: stack[:-1] for place, stack in zip(places, stacks, strict=False) if stack[1:]}

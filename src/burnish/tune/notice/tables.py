@@ -133,7 +133,7 @@ def against_levels(rq1: Contest) -> pd.DataFrame:
 
 
 def carried_over(rq2: Contest) -> pd.DataFrame:
-    """Each winner's gain over each level. The interval is over the programs, as a further one might differ."""
+    """Each winner's gain over each level. The interval is over the programs, not the rounds."""
     rows = []
     for objective in OBJECTIVES:
         for own, level in product(_aiming_at(rq2, objective), repeat=2):
