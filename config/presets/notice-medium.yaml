@@ -1,8 +1,8 @@
-# NOTICE's four experiments at a size that answers them, in about 90 minutes on two cores.
+# NOTICE's four experiments at a size that answers them, in about 100 minutes on two cores.
 #   snakemake --cores 2 --configfile config/presets/notice-medium.yaml -- notice
 # Packages: csmith libcsmith-dev libstb-dev libqoi-dev libjsmn-dev fonts-dejavu-core
 
-# There are 29,000 evaluations, so a program that is searched on must compile in a tenth of a second.
+# There are 26,000 evaluations, so a program that is searched on must compile in a tenth of a second.
 subjects:
   lexer: { sources: benchmarks/notice/programs/lexer.c, flags: -O0 }
   csmith:
