@@ -18,6 +18,7 @@ def write_question(question: str, contest: Contest, folder: Path) -> None:
     """The first table is `table.csv`, and the figure `figure.svg`."""
     makers, draw = _QUESTIONS[question]
     made = {name: make(contest) for name, make in makers.items()}
+    made = {name: table for name, table in made.items() if len(table)}
     for name, table in made.items():
         write_csv(
             folder / f"{name}.csv",
@@ -26,7 +27,7 @@ def write_question(question: str, contest: Contest, folder: Path) -> None:
         )
     with style():
         write_text(folder / "figure.svg", svg_of(draw(made.get("data", made["table"]))))
-        if len(made.get("progress", [])):
+        if "progress" in made:
             write_text(folder / "progress.svg", svg_of(_progress(made["progress"])))
 
 
