@@ -1,10 +1,17 @@
 import json
+from collections import Counter
 
 from burnish.config import Subject
 from burnish.subjects.csmith import members
-from support import needs, shell
+from support import needs, shell, write
 
 pytestmark = needs("csmith")
+
+#: gcov cannot count them, because the driver restores its counters with the other globals.
+PRINTS_EACH_CALL = """
+    #include <stdio.h>
+    void __cyg_profile_func_enter(void *function, void *caller) { printf("%016lx\\n", (long)function); }
+"""
 
 
 def test_programs_are_seeded_end_and_repeat_csmiths_own_checksum():
@@ -25,5 +32,10 @@ def test_programs_are_seeded_end_and_repeat_csmiths_own_checksum():
             == original
         )
 
-    counts = shell(f"cc {flags} --coverage {first.path('program.c')}; ./a.out 7; gcov -bt *.gcda")
-    assert "function func_1 called 7 " in counts and "function crc32_gentab called 1 " in counts
+    write("calls.c", PRINTS_EACH_CALL)
+    shell(
+        f"cc -c calls.c; cc {flags} -finstrument-functions -no-pie {first.path('program.c')} calls.o"
+    )
+    names = {line.split()[0]: line.split()[-1] for line in shell("nm a.out").splitlines()}
+    calls = Counter(map(names.get, shell("./a.out 7").split()))
+    assert (calls["func_1"], calls["crc32_gentab"]) == (7, 1)
