@@ -9,7 +9,7 @@ from burnish.measure.hotspots import time_spent
 from burnish.measure.hotspots.inlining import matched
 from burnish.measure.sandbox import local_sandbox
 from burnish.report.time_figure import time_by_function
-from burnish.toolchain.elf import callers
+from burnish.toolchain.elf import callers, inlined_at
 from burnish.toolchain.kinds import open_builder
 from burnish.toolchain.recipe import Recipe
 from burnish.tune.findings import sources_of_gain, time_by_part, what_to_try
@@ -67,6 +67,14 @@ def test_with_debug_information_an_inlined_function_keeps_its_time(suffix):
         assert list(spent.functions)[:2] == ["heavy", "light"] and "step" not in spent.functions
         assert sum([*spent.functions.values(), *spent.out_of_reach.values()]) == pytest.approx(1)
     assert not absorbed
+
+
+def test_the_first_place_in_an_inlined_static_function_has_its_name_too():
+    write("work.cpp", WORK), write("main.cpp", MAIN)
+    shell("g++ -O2 -g -flto work.cpp main.cpp")
+    size = Path("a.out").stat().st_size
+    stacks = inlined_at(Path("a.out"), range(size)).values()
+    assert {stack[0] for stack in stacks if "_Z5heavyj" in stack} == {"step", "_Z5heavyj"}
 
 
 def test_without_it_each_goes_to_the_caller_that_took_it_in():

@@ -102,9 +102,11 @@ def inlined_at(path: Path, places: Sequence[int]) -> dict[int, list[str]]:
         return {}
     shift = code_shift(path)
     argv = ["addr2line", "--addresses", "--functions", "--inlines", "--exe", str(path)]
-    listing = _run(argv, "".join(f"{place + shift:#x}\n" for place in places)).stdout
+    # The first time that it meets an inlined static C++ function, it gives the name of the symbol
+    # around it. So each place is asked for twice, and the second answer counts.
+    listing = _run(argv, "".join(f"{place + shift:#x}\n" * 2 for place in places)).stdout
     # An address is followed by two lines for each function, of which the first is its name.
-    stacks = (each.splitlines()[::2] for each in re.split(r"(?m)^0x\w+\n", listing)[1:])
+    stacks = (each.splitlines()[::2] for each in re.split(r"(?m)^0x\w+\n", listing)[2::2])
     return {place: stack[:-1] for place, stack in zip(places, stacks, strict=False) if stack[1:]}
 
 
