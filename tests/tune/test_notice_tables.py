@@ -7,7 +7,7 @@ import pytest
 
 from burnish.config.loading import read_document, validate
 from burnish.measure.statistics import Comparison
-from burnish.process.machine import on_one_core
+from burnish.process.machine import on_core
 from burnish.toolchain.recipe import Recipe
 from burnish.tune.notice import design, tables
 from burnish.tune.notice.measuring import Contest, Contestant
@@ -65,6 +65,6 @@ def test_each_search_of_the_medium_preset_has_five_repeats_of_500_new_candidates
 
 def test_pinning_ends_with_the_contest():
     usable = os.sched_getaffinity(0)
-    with on_one_core():
+    with on_core(max(usable)):
         assert len(os.sched_getaffinity(0)) == 1
     assert os.sched_getaffinity(0) == usable

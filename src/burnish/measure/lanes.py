@@ -1,6 +1,5 @@
 """Times programs on several cores at once. Only ratios within one lane are ever formed."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -8,6 +7,7 @@ from typing import TypeVar
 from burnish.errors import BurnishError
 from burnish.measure.bench import Bench
 from burnish.measure.sandbox import Sandbox
+from burnish.process.machine import on_core
 
 T = TypeVar("T")
 
@@ -36,8 +36,7 @@ class Lanes:
         return [work(self.alone, 0)]
 
     def _in_lane(self, lane: int, work: Callable[[Bench, int], T]) -> T:
-        # This pins the calling thread alone, and with it the launcher that it starts.
-        os.sched_setaffinity(0, [self.cores[lane]])
-        if lane not in self._benches:
-            self._benches[lane] = self.alone.moved_to(self._open_sandbox(lane))
-        return work(self._benches[lane], lane)
+        with on_core(self.cores[lane]):
+            if lane not in self._benches:
+                self._benches[lane] = self.alone.moved_to(self._open_sandbox(lane))
+            return work(self._benches[lane], lane)

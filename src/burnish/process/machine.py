@@ -53,10 +53,10 @@ def separate_cores() -> list[int]:
 
 
 @contextmanager
-def on_one_core() -> Iterator[None]:
-    """Pins the calling thread, and what it starts. The first cores are the likeliest to serve interrupts."""
+def on_core(core: int) -> Iterator[None]:
+    """Pins the calling thread alone, and with it the processes that it starts."""
     usable = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, [max(usable)])
+    os.sched_setaffinity(0, [core])
     try:
         yield
     finally:

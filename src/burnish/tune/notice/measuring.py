@@ -15,7 +15,7 @@ from burnish.measure.costs import Values
 from burnish.measure.judge import Judge
 from burnish.measure.race import Race
 from burnish.measure.statistics import Comparison
-from burnish.process.machine import machine_type, on_one_core
+from burnish.process.machine import machine_type, on_core, separate_cores
 from burnish.records import Record
 from burnish.toolchain.recipe import BASELINE, Failure, Recipe
 from burnish.tune.experiment import Experiment
@@ -153,7 +153,8 @@ def _hold(
     baseline, *programs = (candidate.program for candidate in built)
     for build in baseline.builds:
         build.require("building the baseline")
-    with on_one_core() if is_pinned else nullcontext(), open_bench(experiment, baseline) as bench:
+    as_in_a_lane = on_core(separate_cores()[-1]) if is_pinned else nullcontext()
+    with as_in_a_lane, open_bench(experiment, baseline) as bench:
         race = Race(bench, [baseline, *(each for each in programs if not each.failure)], noise=0)
         race.run(rounds, rounds, math.inf)
 
